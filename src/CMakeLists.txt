@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS base/*.c scalar/*.c kernel/*.c graph/*.c exec/*.c ops/*.c)
+add_library(ferrule SHARED ${sources})
+target_include_directories(ferrule PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
+target_compile_options(ferrule PRIVATE -fno-semantic-interposition)
+target_link_libraries(ferrule PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+
+foreach(backend cpu gpu cuda opencl)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/backend/${backend}/CMakeLists.txt)
+    add_subdirectory(backend/${backend})
+  endif()
+endforeach()
