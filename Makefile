@@ -1,0 +1,40 @@
+# The front door. CMake and Ninja do the building; scripts/setup.sh installs what is missing.
+BUILD ?= build
+PREFIX ?= /usr/local
+PROMPT ?= Explain in two sentences why the sky is blue.
+export VENV ?= .venv
+
+.PHONY: all demo test sanitize lint bench install clean
+
+all:
+	@scripts/setup.sh build
+	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) $(if $(TARGET),--target $(TARGET))
+
+# With no --model, ferrule uses SmolLM2-135M-Instruct, or GPT-2 if that cannot be had.
+demo: TARGET = ferrule_cli
+demo: all
+	@$(BUILD)/ferrule generate --prompt "$(PROMPT)"
+
+test: all
+	@scripts/setup.sh test
+	@scripts/test.sh $(BUILD) --python
+
+sanitize:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)-sanitize \
+	    CMAKE_FLAGS="-DFERRULE_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1"
+	@scripts/test.sh $(BUILD)-sanitize
+
+lint: all
+	@scripts/setup.sh lint
+	@BUILD=$(BUILD) scripts/lint.sh
+
+bench: all
+	@scripts/setup.sh bench
+	@$(VENV)/bin/python -m bench --build $(BUILD) $(ARGS)
+
+install: all
+	@cmake --install $(BUILD) --prefix "$(abspath $(PREFIX))"
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitize
