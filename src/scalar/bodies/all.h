@@ -18,10 +18,11 @@
  *
  * It may also define:
  *
- *   HOT_F32(name)       a faster exp, log, tanh and erf than MATH_F32's, with the same special
- * values HOT_DIVIDE(a, b)    a faster f32 division, for `b` in [1, 2] HARDWARE_F16        if it has
- * its own `f32 widen_f16(u16)` and `u16 pack_f16(f32)` HARDWARE_BF16       if it has its own `u16
- * pack_bf16(f32)` WITHOUT_F64         to leave out float64; f64 and MATH_F64 are then not needed
+ *   HOT_F32(name)       a faster exp, log, tanh and erf, with C's special values
+ *   HOT_DIVIDE(a, b)    a faster f32 division, for `b` in [1, 2]
+ *   HARDWARE_F16        if it has its own `f32 widen_f16(u16)` and `u16 pack_f16(f32)`
+ *   HARDWARE_BF16       if it has its own `u16 pack_bf16(f32)`
+ *   WITHOUT_F64         to leave out float64; f64 and MATH_F64 are then not needed
  *   WITHOUT_C64         to leave out complex64, which shortens compilation
  *
  * Only this file includes others, and it has no guard. For a compiler that takes one string,
