@@ -106,10 +106,7 @@ SCALAR_FN c64 sigmoid_c64(c64 a) {
 /* (p * sinh(x), q * cosh(x)), for p and q of at most 1. */
 SCALAR_FN c64 times_sinh_cosh(f32 p, f32 q, f32 x) {
     if (abs_f32(x) < 88) return make_c64(p * sinh_f32(x), q * cosh_f32(x));
-    f32 sign = with_sign(1, x), root = exp_f32(abs_f32(x) / 4);
-    f32 half = root / 2;
-    return make_c64(p == 0 ? p * sign : p * sign * root * root * root * half,
-                    q == 0 ? q : q * root * root * root * half);
+    return make_c64(times_exp(p * with_sign(0.5f, x), abs_f32(x)), times_exp(q / 2, abs_f32(x)));
 }
 
 SCALAR_FN c64 sinh_c64(c64 a) {

@@ -41,6 +41,11 @@ SCALAR_FN f32 f32_from_bits(u32 bits) {
     return a;
 }
 
+#ifndef HOT_F32
+#include "polynomials.h"
+#define HOT_F32(name) polynomial_##name
+#endif
+
 #include "all.h"
 
 #endif

@@ -25,12 +25,12 @@ SCALAR_FN f32 widen_f16(f16 a) {
 
 SCALAR_FN f16 pack_f16(f32 a) {
     u32 sign = bits_of_f32(a) >> 16 & 0x8000, magnitude = bits_of_f32(a) & 0x7fffffff;
-    u32 normal = (magnitude - ((127 - 15) << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
-    /* The last place of 0.5 is 2^-24, as is a subnormal's, so the addition does the rounding. */
-    u32 subnormal = bits_of_f32(f32_from_bits(magnitude) + 0.5f) - bits_of_f32(0.5f);
-    u32 rounded = magnitude < bits_of_f32(0x1p-14f) ? subnormal : normal;
-    u32 limited = rounded < 0x7c00 ? rounded : 0x7c00;
-    return (f16)(sign | (magnitude > 0x7f800000 ? 0x7e00 : limited));
+    u32 limited = magnitude < 0x47800000 ? magnitude : 0x47800000;      /* 2^16 becomes infinity */
+    u32 exponent = (limited > 0x38800000 ? limited : 0x38800000) >> 23; /* at least 2^-14's */
+    /* The addend's last place is the result's, so the sum ends in the rounded significand. */
+    f32 sum = f32_from_bits(limited) + f32_from_bits((exponent + 13) << 23);
+    u32 rounded = ((exponent - (127 - 14)) << 10) + (bits_of_f32(sum) & 0xfff);
+    return (f16)(sign | rounded | (u32)(magnitude > 0x7f800000) << 9);
 }
 #endif
 
