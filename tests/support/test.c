@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CASES = 1024, NAME_BYTES = 128, EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
+enum { MAX_CASES = 1024, NAME_BYTES = 128, TEXT_BYTES = 1024, EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
 
 typedef struct named_case {
     test_case test;
@@ -34,6 +34,7 @@ static struct {
     fr_scope scope;
     uint64_t active_bytes;
     scratch_block *scratch;
+    rng rng;
 } current;
 
 void register_case(test_case c) {
@@ -62,12 +63,41 @@ uint64_t setting(const char *name, uint64_t fallback) {
     return text ? strtoull(text, NULL, 0) : fallback;
 }
 
+rng *case_rng(void) {
+    return &current.rng;
+}
+
 void *scratch(size_t bytes) {
     scratch_block *block = calloc(1, sizeof *block + bytes);
     if (!block) fail_at(HERE, "no memory for %zu bytes", bytes);
     block->next = current.scratch;
     current.scratch = block;
     return block->data;
+}
+
+void scratch_release(const void *memory) {
+    for (bool found = false; current.scratch && !found;) {
+        scratch_block *block = current.scratch;
+        found = (const void *)block->data == memory;
+        current.scratch = block->next;
+        free(block);
+    }
+}
+
+const char *formatted(const char *format, ...) {
+    char *text = scratch(TEXT_BYTES);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, TEXT_BYTES, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+const char *ints_text(fr_ints ints) {
+    const char *text = "";
+    for (int i = 0; i < ints.count; i++)
+        text = formatted("%s%s%" PRId64, text, i ? "," : "", ints.data[i]);
+    return formatted("[%s]", text);
 }
 
 /* ---- Verdicts ---- */
@@ -115,6 +145,7 @@ static uint64_t bytes_in_use(void) {
 static int set_up(void **state) {
     (void)state;
     current.active_bytes = bytes_in_use();
+    current.rng = (rng){setting("FERRULE_TEST_SEED", 0)};
     current.scope = fr_scope_open();
     return 0;
 }
@@ -129,11 +160,7 @@ static int tear_down(void **state) {
     fr_set_default_stream(NULL);
     fr_set_fusion(true);
     uint64_t after = bytes_in_use();
-    while (current.scratch) {
-        scratch_block *block = current.scratch;
-        current.scratch = block->next;
-        free(block);
-    }
+    scratch_release(NULL);
     if (after <= current.active_bytes) return 0;
     printf("the case leaked %" PRIu64 " bytes of buffers\n", after - current.active_bytes);
     return 1;

@@ -8,6 +8,8 @@
 #ifndef SUPPORT_TEST_H
 #define SUPPORT_TEST_H
 
+#include "support/rng.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -54,8 +56,18 @@ bool is_my_turn(uint64_t index);
 /* The number in an environment variable, or `fallback` if it is not set. */
 uint64_t setting(const char *name, uint64_t fallback);
 
+/* A generator that starts afresh in each case, from FERRULE_TEST_SEED. */
+rng *case_rng(void);
+
 /* Zeroed memory that lasts until the case ends. For the case's own thread. */
 void *scratch(size_t bytes);
+
+/* Frees `memory`, which came from scratch(), and all that came after it. */
+void scratch_release(const void *memory);
+
+/* Text, in scratch() memory. */
+const char *formatted(const char *format, ...) FR_PRINTF(1);
+const char *ints_text(fr_ints ints);
 
 /* ---- Verdicts, for the case's own thread ---- */
 
