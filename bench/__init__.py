@@ -1,0 +1,1 @@
+"""The benchmark: ceilings, peers and Ferrule in one run. See docs/performance.md."""
