@@ -14,8 +14,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.jobs import Job, Launcher, ferrule_environment
-from bench.plan import Plan, list_models
+from bench.jobs import Job, Launcher
+from bench.plan import Plan, ferrule_environment, list_models
 from bench.report import FERRULE_OPENCL, PEERS, Results, render
 from bench.workers import WorkerError, alone
 
@@ -64,7 +64,7 @@ def bench_command(options: argparse.Namespace) -> list[str]:
 
 
 def make_plan(options: argparse.Namespace) -> Plan:
-    environment = os.environ | ferrule_environment(options.build, options.device)
+    environment = ferrule_environment(options.build, options.device)
     try:
         output = subprocess.check_output([*bench_command(options), "--describe"], env=environment)
     except (OSError, subprocess.CalledProcessError) as error:
@@ -72,6 +72,7 @@ def make_plan(options: argparse.Namespace) -> Plan:
     description = json.loads(output)
     gpu_set = options.set == "gpu"
     return Plan(
+        build=options.build,
         device=options.device,
         gpu_set=gpu_set,
         shrink=options.shrink,
@@ -141,7 +142,7 @@ def main() -> int:
     with TemporaryDirectory() as scratch:
         plan_file = Path(scratch) / "plan"
         plan_file.write_bytes(pickle.dumps(plan))
-        launcher = Launcher(plan, plan_file, options.build, bench_command(options))
+        launcher = Launcher(plan, plan_file, bench_command(options))
         peers = [peer for peer in PEERS if peer in options.peer]
         run(launcher.jobs(names, peers), options.limit, results)
     print(render(plan, results, options.markdown))

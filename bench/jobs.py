@@ -1,11 +1,10 @@
 """Which worker measures which cell, and the settings that each peer gets."""
 
-import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.plan import CEILINGS, Plan, Row
+from bench.plan import CEILINGS, Plan, Row, ferrule_environment
 from bench.report import FERRULE, FERRULE_OPENCL
 from bench.workers import NativeWorker, Worker
 
@@ -33,24 +32,13 @@ class Job:
         return self.task.split(":")[0]
 
 
-def ferrule_environment(build: Path, device: str) -> dict[str, str]:
-    def first(variable: str, *folders: Path) -> str:
-        return os.pathsep.join(filter(None, [*map(str, folders), os.environ.get(variable)]))
-
-    return {
-        "FERRULE_DEVICE": device,
-        "PATH": first("PATH", build),
-        "LD_LIBRARY_PATH": first("LD_LIBRARY_PATH", build, build / "lib"),
-    }
-
-
-def peer_environment(plan: Plan) -> dict[str, str]:
+def peer_environment(peer: str, plan: Plan) -> dict[str, str]:
     environment = {
         "JAX_PLATFORMS": plan.device,
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # the peers share the GPU's memory
         "TORCHINDUCTOR_COMPILE_THREADS": "1",
     }
-    if plan.device == "cpu":
+    if plan.device == "cpu" and peer != FERRULE:
         tunables = (f"glibc.malloc.{name}={value}" for name, value in MALLOC_TUNABLES.items())
         environment["GLIBC_TUNABLES"] = ":".join(tunables)
     return environment
@@ -72,17 +60,12 @@ class Launcher:
 
     plan: Plan
     plan_file: Path
-    build: Path
     bench_command: list[str]
 
     def python(self, peer: str, entry: str, tasks: list[str], **settings: str) -> list[Job]:
         if not tasks:
             return []
-        if peer == FERRULE:
-            environment = ferrule_environment(self.build, self.plan.device)
-        else:
-            environment = peer_environment(self.plan)
-        environment |= settings | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        environment = peer_environment(peer, self.plan) | settings
         command = [sys.executable, "-m", "bench.peers", entry, str(self.plan_file)]
         worker = Worker(command, tasks, environment)
         return [Job(peer, task, worker) for task in tasks]
@@ -91,7 +74,7 @@ class Launcher:
         if not tasks:
             return []
         device = "opencl" if peer == FERRULE_OPENCL else self.plan.device
-        environment = ferrule_environment(self.build, device)
+        environment = ferrule_environment(self.plan.build, device)
         worker = NativeWorker([*self.bench_command, "--serve"], [], environment)
         return [Job(peer, task, worker) for task in tasks]
 

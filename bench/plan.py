@@ -1,6 +1,8 @@
 """What a run measures: the rows, as ferrule_bench describes them, and the models."""
 
+import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal, TypedDict
 
 Figures = dict[str, float]
@@ -82,6 +84,7 @@ def list_models(gpu_set: bool, shrink: int) -> list[Model]:
 
 @dataclass(frozen=True)
 class Plan:
+    build: Path
     device: str
     gpu_set: bool
     shrink: int
@@ -93,3 +96,10 @@ class Plan:
     @property
     def decode_tokens(self) -> int:
         return 128 if self.gpu_set else 32
+
+
+def ferrule_environment(build: Path, device: str) -> dict[str, str]:
+    """A build that was copied from another machine may bring the libraries it needs, in lib/."""
+    folders = [str(build), str(build / "lib"), os.environ.get("LD_LIBRARY_PATH")]
+    search_path = os.pathsep.join(filter(None, folders))
+    return os.environ | {"FERRULE_DEVICE": device, "LD_LIBRARY_PATH": search_path}

@@ -1,11 +1,11 @@
-"""The models in Ferrule, through `ferrule bench`. The driver puts its build first on the PATH."""
+"""The models in Ferrule, through `ferrule bench`."""
 
 import json
 import subprocess
 
 from bench.checkpoints import safetensors_folder
 from bench.peers.base import Peer
-from bench.plan import PROMPT_TOKENS, Figures
+from bench.plan import PROMPT_TOKENS, Figures, ferrule_environment
 
 
 class Ferrule(Peer):
@@ -16,11 +16,12 @@ class Ferrule(Peer):
         safetensors_folder(self.plan.models[task])
 
     def measure(self, task: str) -> Figures:
-        command = ["ferrule", "bench", "--json"]
+        command = [str(self.plan.build / "ferrule"), "bench", "--json"]
         command += ["--model", str(safetensors_folder(self.plan.models[task]))]
         command += ["--prompt-tokens", str(PROMPT_TOKENS)]
         command += ["--max-tokens", str(self.plan.decode_tokens)]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        environment = ferrule_environment(self.plan.build, self.plan.device)
+        result = subprocess.run(command, env=environment, capture_output=True, text=True)
         if result.returncode:
             raise RuntimeError(result.stderr.strip() or f"exit status {result.returncode}")
         report = json.loads(result.stdout)
