@@ -154,13 +154,14 @@ SCALAR_FN c64 sign_c64(c64 a) {
 /* Smith's method, which never squares a part of the divisor. */
 SCALAR_FN c64 divide_c64(c64 a, c64 b) {
     if (b.re == 0 && b.im == 0) return make_c64(a.re / abs_f32(b.re), a.im / abs_f32(b.re));
-    f32 scale = MATH_F32(fmin)(safe_scale_c64(a), safe_scale_c64(b));
-    a = scale_c64(a, scale);
-    b = scale_c64(b, scale);
+    f32 a_scale = safe_scale_c64(a), b_scale = safe_scale_c64(b);
+    a = scale_c64(a, a_scale);
+    b = scale_c64(b, b_scale);
     if (abs_f32(b.re) < abs_f32(b.im)) {
         a = over_i(a);
         b = over_i(b);
     }
     f32 ratio = b.im / b.re, divisor = b.re + b.im * ratio;
-    return make_c64((a.re + a.im * ratio) / divisor, (a.im - a.re * ratio) / divisor);
+    c64 quotient = make_c64((a.re + a.im * ratio) / divisor, (a.im - a.re * ratio) / divisor);
+    return scale_c64(quotient, b_scale / a_scale);
 }
