@@ -36,6 +36,9 @@ fr_dtype common_dtype(const tensor *operands, int count);
 /* A tensor of the shape that the operands broadcast to. */
 tensor broadcast_result(const tensor *operands, int count, fr_dtype dtype);
 
+/* The spacing near `size` of the type that `dtype` computes in. */
+real last_place(real size, fr_dtype dtype);
+
 /* An op of one or two operands, which are already of `dtype`. */
 estimate expected_scalar(op o, fr_dtype dtype, number a, number b);
 

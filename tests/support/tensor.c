@@ -255,7 +255,7 @@ static const char *header_mismatch(const tensor *actual, const tensor *expected)
     return NULL;
 }
 
-static const char *number_text(number x, fr_dtype dtype) {
+const char *number_text(number x, fr_dtype dtype) {
     if (dtype == FR_COMPLEX64) return formatted("%.9Lg%+.9Lgi", creall(x), cimagl(x));
     return formatted("%.*Lg", bits_of(dtype) == 64 ? 20 : 10, creall(x));
 }
@@ -295,13 +295,15 @@ static bool same_bits(real x, real y) {
     return isnan(x) ? isnan(y) : x == y && !signbit(x) == !signbit(y);
 }
 
+bool same_number(number x, number y) {
+    return same_bits(creall(x), creall(y)) && same_bits(cimagl(x), cimagl(y));
+}
+
 const char *bit_mismatch(const tensor *actual, const tensor *expected) {
     const char *problem = header_mismatch(actual, expected);
-    for (int64_t i = 0; !problem && i < actual->size; i++) {
-        number x = actual->values[i], y = expected->values[i];
-        if (!same_bits(creall(x), creall(y)) || !same_bits(cimagl(x), cimagl(y)))
+    for (int64_t i = 0; !problem && i < actual->size; i++)
+        if (!same_number(actual->values[i], expected->values[i]))
             problem = difference(actual, expected, i);
-    }
     return problem;
 }
 

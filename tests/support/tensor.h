@@ -11,6 +11,10 @@
 #include <float.h>
 #include <math.h>
 
+#ifndef CMPLXL /* glibc hides it from clang */
+#define CMPLXL(re, im) __builtin_complex((long double)(re), (long double)(im))
+#endif
+
 _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold any 64-bit integer");
 typedef long double real;
 typedef long double complex number;
@@ -42,6 +46,11 @@ number rounded(number x, fr_dtype dtype);
 
 /* fr_astype of one value. */
 number converted(number x, fr_dtype from, fr_dtype to);
+
+/* Whether two values have the same bits, or are NaN in the same parts. */
+bool same_number(number x, number y);
+
+const char *number_text(number x, fr_dtype dtype);
 
 /* ---- Tensors ---- */
 

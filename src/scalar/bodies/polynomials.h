@@ -82,5 +82,5 @@ SCALAR_FN f32 polynomial_log(f32 x) {
     p = multiply_add(p, f, -0.499999374f);
     f32 result = multiply_add(n, 0.693147181f, multiply_add(p, f * f, f));
     f32 special = x == 0 ? -INFINITY : x < 0 ? NAN : x;
-    return (x > 0) & (x < INFINITY) ? result : special;
+    return ((x > 0) & (x < INFINITY)) ? result : special;
 }
