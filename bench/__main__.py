@@ -42,6 +42,7 @@ def parse_options() -> argparse.Namespace:
     add("--build", type=Path, default="build", help="the folder of ferrule and ferrule_bench")
     add("--seed", type=positive, default=1, help="of the odd shapes")
     add("--shrink", type=positive, default=1, help="divide sizes by this, for a rehearsal")
+    add("--rounds", type=positive, default=1, help="time each cell this often, and keep its best")
     add("--limit", type=positive, help="seconds in all; cells then run as soon as they are ready")
     add("--markdown", action="store_true", help="print the tables for the docs")
     options = parser.parse_args()
@@ -93,7 +94,7 @@ def measure(job: Job, seconds: float, results: Results) -> str:
         message = " ".join(str(error).split())[:MAX_ERROR_LENGTH]
         results.errors[job.row][job.peer] = message
         return f"failed: {message}"
-    results.figures[job.row].setdefault(job.peer, {}).update(figures)
+    results.add(job.row, job.peer, figures)
     return "  ".join(f"{key} {value:.4g}" for key, value in figures.items())
 
 
@@ -144,7 +145,7 @@ def main() -> int:
         plan_file.write_bytes(pickle.dumps(plan))
         launcher = Launcher(plan, plan_file, bench_command(options))
         peers = [peer for peer in PEERS if peer in options.peer]
-        run(launcher.jobs(names, peers), options.limit, results)
+        run(launcher.jobs(names, peers, options.rounds), options.limit, results)
     print(render(plan, results, options.markdown))
     return int(any(results.errors.values()))
 

@@ -9,12 +9,13 @@
 #include <sys/mman.h>
 
 #ifdef __x86_64__
+#include <emmintrin.h>
 #define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define WIDEST_VECTORS
 #endif
 
-enum { BUFFER_BYTES = 256 << 20, HUGE_PAGE_BYTES = 2 << 20, STREAMS = 4 };
+enum { BUFFER_BYTES = 256 << 20, HUGE_PAGE_BYTES = 2 << 20, LINE_WORDS = 8, STREAMS = 4 };
 
 /* One thread's part of the buffers. */
 typedef struct share {
@@ -49,33 +50,56 @@ WIDEST_VECTORS static void *copy_through_cache(void *argument) {
     return NULL;
 }
 
-/* At this size glibc's memcpy uses streaming stores. */
+/* Streaming stores do not read the lines that they overwrite. */
 static void *copy_streaming(void *argument) {
     share s = *(share *)argument;
+#ifdef __x86_64__
+    const __m128i *source = (const __m128i *)s.source;
+    __m128i *destination = (__m128i *)s.destination;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < s.words / 2; i++) _mm_stream_si128(destination + i, source[i]);
+    _mm_sfence();
+#else
     memcpy(s.destination, s.source, s.words * sizeof *s.source);
+#endif
     return NULL;
 }
 
 typedef struct sweep {
     void *(*loop)(void *share);
     share whole;
-    int threads;
+    cpu_set_t cores;
 } sweep;
+
+/* Left to the scheduler, threads this brief often share a core. */
+static bool start_on_core(int core, pthread_t *thread, void *(*loop)(void *), share *part) {
+    cpu_set_t only = {0};
+    CPU_SET(core, &only);
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes)) return false;
+    bool started = !pthread_attr_setaffinity_np(&attributes, sizeof only, &only) &&
+                   !pthread_create(thread, &attributes, loop, part);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
 
 static fr_status run_sweeps(void *context, int calls) {
     const sweep *s = context;
     pthread_t threads[CPU_SETSIZE];
     share shares[CPU_SETSIZE];
-    size_t words = s->whole.words / s->threads;
+    int count = CPU_COUNT(&s->cores);
+    size_t words = s->whole.words / count / LINE_WORDS * LINE_WORDS;
     for (int call = 0; call < calls; call++) {
         int started = 0;
-        for (; started < s->threads; started++) {
+        for (int core = 0; started < count; core++) {
+            if (!CPU_ISSET(core, &s->cores)) continue;
             size_t at = started * words;
             shares[started] = (share){s->whole.source + at, s->whole.destination + at, words};
-            if (pthread_create(&threads[started], NULL, s->loop, &shares[started])) break;
+            if (!start_on_core(core, &threads[started], s->loop, &shares[started])) break;
+            started++;
         }
         for (int i = 0; i < started; i++) pthread_join(threads[i], NULL);
-        if (started < s->threads) return fr_fail(FR_ERROR_MEMORY, "cannot start a thread");
+        if (started < count) return fr_fail(FR_ERROR_MEMORY, "cannot start a thread");
     }
     return FR_OK;
 }
@@ -100,7 +124,7 @@ fr_status measure_ceilings(int64_t shrink, ceilings *result) {
     size_t words = bytes / sizeof *memory;
     for (size_t i = 0; i < 2 * words; i++) memory[i] = i * 0x9e3779b97f4a7c15U;
 
-    sweep s = {.whole = {memory, memory + words, words}, .threads = CPU_COUNT(&cores)};
+    sweep s = {.whole = {memory, memory + words, words}, .cores = cores};
     *result = (ceilings){0};
     bool failed = try_loop(s, read_one_stream, 1, &result->read) ||
                   try_loop(s, read_many_streams, 1, &result->read) ||

@@ -113,11 +113,13 @@ class Launcher:
             for job in self.python(peer, "torch_llama:TorchLlama", [task], **threads)
         ]
 
-    def jobs(self, names: list[str], peers: list[str]) -> list[Job]:
+    def jobs(self, names: list[str], peers: list[str], rounds: int) -> list[Job]:
         """Row by row, so that the cells of a ratio are timed within moments of each other."""
         jobs = [
             job
             for peer in peers
             for job in self.op_jobs(peer, names) + self.model_jobs(peer, names)
         ]
-        return self.ceiling_jobs() + sorted(jobs, key=lambda job: names.index(job.row))
+        jobs.sort(key=lambda job: names.index(job.row))
+        ceilings = self.ceiling_jobs()  # before and after, as a shared host's bandwidth drifts
+        return ceilings + (jobs + ceilings) * rounds

@@ -21,6 +21,12 @@ class Results:
     errors: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
     about: dict[str, str] = field(default_factory=dict)
 
+    def add(self, name: str, peer: str, figures: Figures) -> None:
+        """Of several rounds, keeps the best speed, and the highest memory and kernel counts."""
+        kept = self.figures[name].setdefault(peer, {})
+        for key, value in figures.items():
+            kept[key] = (min if key == "seconds" else max)(kept.get(key, value), value)
+
     def values(self, name: str, key: str) -> dict[str, float]:
         return {peer: found[key] for peer, found in self.figures[name].items() if key in found}
 
