@@ -196,7 +196,7 @@ static window sliced(const step *s, const tensor *t) {
         int64_t stride = s->strides.count ? s->strides.data[i] : 1, length = 0;
         int64_t start = slice_end(s->start.data[i], t->shape[i], stride < 0);
         int64_t stop = slice_end(s->stop.data[i], t->shape[i], stride < 0);
-        for (real at = start; stride > 0 ? at < stop : at > stop; at += stride) length++;
+        for (__int128 at = start; stride > 0 ? at < stop : at > stop; at += stride) length++;
         narrow(&w, i, start, length, stride);
     }
     return w;
@@ -292,10 +292,12 @@ static tensor take(const step *s, const tensor *t, const tensor *indices) {
     int axis = axis_of(s->axis, t->rank);
     tensor out = spliced(t, axis, 1, shape_of(indices), t->dtype);
     int64_t inner = whole(t).strides[axis], length = t->shape[axis];
-    for (int64_t i = 0; i < out.size; i++) {
-        int64_t outer = i / inner / indices->size;
-        int64_t pick = wrapped(indices->values[i / inner % indices->size], length);
-        out.values[i] = t->values[(outer * length + pick) * inner + i % inner];
+    for (int64_t i = 0, outer = 0; i < out.size; outer++) {
+        for (int64_t k = 0; k < indices->size; k++, i += inner) {
+            int64_t pick = wrapped(indices->values[k], length);
+            memcpy(out.values + i, t->values + (outer * length + pick) * inner,
+                   (size_t)inner * sizeof(number));
+        }
     }
     return out;
 }
@@ -340,13 +342,14 @@ static uint32_t stream_word(const uint32_t key[2], int64_t i, int64_t count) {
 
 static tensor random_bits(const step *s, const tensor *keys) {
     tensor out = spliced(keys, keys->rank - 1, 1, s->shape, s->dtype);
-    int64_t bits = bits_of(s->dtype), draw = keys->size ? out.size / (keys->size / 2) : 0;
-    for (int64_t i = 0; i < out.size; i++) {
-        const number *words = keys->values + 2 * (i / draw);
+    int64_t bits = bits_of(s->dtype), draw = tensor_new(s->shape, s->dtype).size;
+    number *value = out.values;
+    for (const number *words = keys->values; words < keys->values + keys->size; words += 2) {
         uint32_t key[2] = {(uint32_t)to_bits(words[0]), (uint32_t)to_bits(words[1])};
-        int64_t bit = i % draw * bits;
-        uint32_t word = stream_word(key, bit / 32, (draw * bits + 31) / 32);
-        out.values[i] = from_bits(word >> bit % 32, s->dtype);
+        for (int64_t bit = 0; bit < draw * bits; bit += bits) {
+            uint32_t word = stream_word(key, bit / 32, (draw * bits + 31) / 32);
+            *value++ = from_bits(word >> bit % 32, s->dtype);
+        }
     }
     return out;
 }

@@ -76,7 +76,7 @@ void threefry(const uint32_t key[2], uint32_t words[2]);
  * operands, checks the result against the reference, and returns it. */
 fr_array *check_step(place at, step s, fr_array *const *operands, int count);
 
-#define STEP(name, ...) ((step){.op = OP_##name, __VA_ARGS__})
+#define STEP(...) ((step){.op = OP_##__VA_ARGS__})
 #define assert_step(s, ...)                                                                        \
     check_step(HERE, s, (fr_array *[]){__VA_ARGS__}, LENGTH(((fr_array *[]){__VA_ARGS__})))
 

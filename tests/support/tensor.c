@@ -133,8 +133,8 @@ void set_error(tensor *t, int64_t position, real error) {
 
 void unravel(const tensor *t, int64_t position, int64_t *index) {
     for (int i = t->rank - 1; i >= 0; i--) {
-        index[i] = position % t->shape[i];
-        position /= t->shape[i];
+        index[i] = t->shape[i] ? position % t->shape[i] : 0;
+        if (t->shape[i]) position /= t->shape[i];
     }
 }
 
@@ -194,15 +194,20 @@ static number decode(element e, fr_dtype dtype) {
     return dtype == FR_FLOAT64 ? e.f64 : CMPLXL(e.f32[0], e.f32[1]);
 }
 
-fr_array *to_array(const tensor *t) {
-    if (t->weak && t->dtype == FR_INT64) return fr_int((int64_t)creall(t->values[0]));
-    if (t->weak) return fr_float((double)creall(t->values[0]));
+void *to_bytes(const tensor *t) {
     size_t width = (size_t)bits_of(t->dtype) / 8;
     char *bytes = scratch((size_t)t->size * width);
     for (int64_t i = 0; i < t->size; i++) {
         element e = encode(t->values[i], t->dtype);
         memcpy(bytes + (size_t)i * width, &e, width);
     }
+    return bytes;
+}
+
+fr_array *to_array(const tensor *t) {
+    if (t->weak && t->dtype == FR_INT64) return fr_int((int64_t)creall(t->values[0]));
+    if (t->weak) return fr_float((double)creall(t->values[0]));
+    void *bytes = to_bytes(t);
     fr_array *a = fr_from_data(bytes, shape_of(t), t->dtype);
     scratch_release(bytes);
     return a;

@@ -91,6 +91,7 @@ tensor random_tensor(rng *r, fr_ints shape, fr_dtype dtype, texture how);
 
 /* ---- To and from the library ---- */
 
+void *to_bytes(const tensor *t);
 fr_array *to_array(const tensor *t);
 tensor read_tensor(place at, fr_array *a);
 
