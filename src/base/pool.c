@@ -1,8 +1,8 @@
 /* A run deals its tasks into one range for each thread, so that a repeated run finds its data in
  * the same cache. A thread takes from the front of its own range, then from the back of the others.
  *
- * The caller waits for tasks, never for workers. A worker looks at the job only after it has claimed
- * a task, which keeps that job alive; so one that wakes late just finds nothing to do. */
+ * The caller waits for tasks, never for workers. A worker looks at the job only after it has
+ * claimed a task, which keeps that job alive; so one that wakes late just finds nothing to do. */
 #include "base/pool.h"
 
 #include "base/memory.h"

@@ -1,0 +1,182 @@
+/* Matrix products. Each task makes one block of the result on one thread.
+ *
+ * For float32 and the 16-bit floats, a block of A and a panel of B are copied to dense float32,
+ * which widens them on the way, and the panel loop does the rest. float64 and complex64 go to BLIS.
+ */
+#include "backend/cpu/frame.h"
+#include "base/platform.h"
+#include "base/pool.h"
+
+#include <blis.h>
+
+enum { BLOCK_ROWS = 44 * PANEL_ROWS, BLOCK_COLUMNS = 2048, BLOCK_DEPTH = 384, WIDEST_PANEL = 64 };
+
+typedef struct gemm_memory {
+    float a[BLOCK_ROWS * (BLOCK_DEPTH + 16)];
+    float b[BLOCK_DEPTH * WIDEST_PANEL];
+    float spare[BLOCK_ROWS * BLOCK_DEPTH];
+    float c[BLOCK_ROWS * BLOCK_COLUMNS]; /* for a 16-bit result */
+} gemm_memory;
+
+_Static_assert(sizeof(gemm_memory) <= WORKER_BYTES, "a gemm must fit in a worker's memory");
+
+typedef struct gemm {
+    const kernel *k;
+    const run_context *context;
+    area block, blocks;
+} gemm;
+
+/* c = a b, where c has `size`. */
+typedef struct block {
+    fr_dtype dtype, result_dtype;
+    view a, b, c;
+    area size;
+    int64_t depth;
+} block;
+
+static void convert_lines(block_loop *loop, fr_dtype dtype, view to, view from, area a) {
+    for (int64_t line = 0; line < a.lines; line++)
+        loop(dtype, view_at(to, line, 0).data, (char *[3]){view_at(from, line, 0).data}, a.width);
+}
+
+void copy_widened(view to, view from, area a, fr_dtype dtype, void *spare) {
+    int size = dtypes[dtype].size;
+    if (dtype == FR_FLOAT32) {
+        isa->copy(to, from, a, size);
+    } else if (from.step == size) {
+        convert_lines(isa->widen, dtype, to, from, a);
+    } else if (from.pitch == size) {
+        view wide = dense_view(spare, a.lines, sizeof(float));
+        convert_lines(isa->widen, dtype, wide, transposed(from), (area){a.width, a.lines});
+        isa->copy(to, transposed(wide), a, sizeof(float));
+    } else {
+        view dense = dense_view(spare, a.width, size);
+        isa->copy(dense, from, a, size);
+        convert_lines(isa->widen, dtype, to, dense, a);
+    }
+}
+
+/* Shares out the cache lines of an area of B among `calls`, as the `ahead` of each. */
+static void plan_fetch(panel_product *p, view b, area a, int64_t size, int64_t call,
+                       int64_t calls) {
+    if (b.step != size) {
+        b = transposed(b);
+        a = (area){a.width, a.lines};
+    }
+    int64_t first = a.lines * call / calls;
+    p->ahead = (view){view_at(b, first, 0).data, b.pitch, CACHE_LINE};
+    p->ahead_size =
+        (area){a.lines * (call + 1) / calls - first, ceil_div(a.width * size, CACHE_LINE)};
+}
+
+/* Multiplies the copied block of A by the lines of B from `first` on. */
+static void multiply_panels(const block *b, view a, view c, int64_t first, int64_t depth,
+                            gemm_memory *memory) {
+    int64_t panel = isa->panel_width, calls = ceil_div(b->size.lines, PANEL_ROWS);
+    for (int64_t column = 0; column < b->size.width; column += panel) {
+        int64_t width = MIN(b->size.width - column, panel);
+        area next = {depth, MIN(b->size.width - column - width, panel)};
+        if (width < panel) memset(memory->b, 0, depth * panel * sizeof(float));
+        copy_widened(dense_view(memory->b, panel, sizeof(float)), view_at(b->b, first, column),
+                     (area){depth, width}, b->dtype, memory->spare);
+        for (int64_t call = 0; call < calls; call++) {
+            int64_t row = call * PANEL_ROWS;
+            panel_product p = {{MIN(b->size.lines - row, PANEL_ROWS), width},
+                               depth,
+                               view_at(a, row, 0),
+                               view_at(c, row, column),
+                               memory->b,
+                               .add = first > 0};
+            if (next.width)
+                plan_fetch(&p, view_at(b->b, first, column + width), next, dtypes[b->dtype].size,
+                           call, calls);
+            isa->gemm_panel(&p);
+        }
+    }
+}
+
+static void multiply_floats(const block *b, gemm_memory *memory) {
+    bool packs = b->result_dtype != FR_FLOAT32;
+    view c = packs ? dense_view(memory->c, b->size.width, sizeof(float)) : b->c;
+    int64_t rows = b->size.lines, stride = even_pieces(b->depth, BLOCK_DEPTH, 32);
+    view a = dense_view(memory->a, round_up(stride, 16) | 16, sizeof(float));
+    memset(view_at(a, rows, 0).data, 0, (round_up(rows, PANEL_ROWS) - rows) * a.pitch);
+    for (int64_t first = 0; first < b->depth; first += stride) {
+        int64_t depth = MIN(b->depth - first, stride);
+        copy_widened(a, view_at(b->a, 0, first), (area){rows, depth}, b->dtype, memory->spare);
+        multiply_panels(b, a, c, first, depth, memory);
+    }
+    if (packs) convert_lines(isa->pack, b->result_dtype, b->c, c, b->size);
+}
+
+/* BLIS wants a stride of some size even on an axis of length 1. */
+static void wrap(obj_t *matrix, const block *b, view v, int64_t lines, int64_t width) {
+    int64_t size = dtypes[b->dtype].size, pitch = v.pitch / size, stride = v.step / size;
+    if (lines == 1) pitch = width * (stride = width == 1 ? 1 : stride);
+    if (width == 1) stride = lines * pitch;
+    bli_obj_create_with_attached_buffer(b->dtype == FR_FLOAT64 ? BLIS_DOUBLE : BLIS_SCOMPLEX, lines,
+                                        width, v.data, pitch, stride, matrix);
+}
+
+static void multiply_by_blis(const block *b) {
+    obj_t left, right, result;
+    wrap(&left, b, b->a, b->size.lines, b->depth);
+    wrap(&right, b, b->b, b->depth, b->size.width);
+    wrap(&result, b, b->c, b->size.lines, b->size.width);
+    rntm_t one_thread = BLIS_RNTM_INITIALIZER;
+    bli_rntm_set_num_threads(1, &one_thread);
+    bli_gemm_ex(&BLIS_ONE, &left, &right, &BLIS_ZERO, &result, NULL, &one_thread);
+}
+
+static view matrix_of(const gemm *g, int access, int64_t batch, int line_axis, int run_axis) {
+    const memory_access *a = &g->k->accesses[access];
+    int64_t size = dtypes[a->dtype].size;
+    char *start = access_start(g->k, a, g->context);
+    for (int axis = g->k->rank - 4; axis >= 0; axis--) {
+        start += batch % g->k->shape[axis] * a->strides[axis] * size;
+        batch /= g->k->shape[axis];
+    }
+    int64_t stride = g->k->shape[run_axis] == 1 ? 1 : a->strides[run_axis];
+    return (view){start, a->strides[line_axis] * size, stride * size};
+}
+
+static void multiply_block(void *context, int64_t task, int worker) {
+    const gemm *g = context;
+    const kernel *k = g->k;
+    int m = k->rank - 3, n = m + 1, inner = m + 2;
+    int64_t row = task % g->blocks.lines * g->block.lines;
+    task /= g->blocks.lines;
+    int64_t column = task % g->blocks.width * g->block.width, batch = task / g->blocks.width;
+    block b = {k->accesses[0].dtype,
+               k->accesses[2].dtype,
+               view_at(matrix_of(g, 0, batch, m, inner), row, 0),
+               view_at(matrix_of(g, 1, batch, inner, n), 0, column),
+               view_at(matrix_of(g, 2, batch, m, n), row, column),
+               {MIN(k->shape[m] - row, g->block.lines), MIN(k->shape[n] - column, g->block.width)},
+               k->shape[inner]};
+    if (dtypes[b.dtype].register_type == FR_FLOAT32)
+        multiply_floats(&b, (gemm_memory *)worker_memory(g->context, worker));
+    else
+        multiply_by_blis(&b);
+}
+
+void gemm_run(const launch *l, const run_context *context) {
+    const kernel *k = l->k;
+    int64_t rows = k->shape[k->rank - 3], columns = k->shape[k->rank - 2];
+    int64_t batches = kernel_points(k, 0, k->rank - 3), tasks = tasks_for(l->cost / 8);
+    gemm g = {.k = k, .context = context};
+    /* Each block copies its own share of A and B, so there are no more than will keep all busy. */
+    tasks = ceil_div(MIN(tasks, 2 * (int64_t)pool_threads()), batches);
+    int64_t panels = ceil_div(columns, isa->panel_width);
+    int64_t lines = round_up(ceil_div(rows, ceil_div(tasks, panels)), PANEL_ROWS);
+    g.block.lines = even_pieces(rows, MIN(lines, BLOCK_ROWS), PANEL_ROWS);
+    g.blocks.lines = ceil_div(rows, g.block.lines);
+    int64_t width = ceil_div(panels, ceil_div(tasks, g.blocks.lines)) * isa->panel_width;
+    g.block.width = even_pieces(columns, MIN(width, BLOCK_COLUMNS), isa->panel_width);
+    g.blocks.width = ceil_div(columns, g.block.width);
+    int64_t count = batches * g.blocks.lines * g.blocks.width;
+    if (tasks_for(l->cost) > 1)
+        pool_run(multiply_block, &g, count);
+    else
+        for (int64_t task = 0; task < count; task++) multiply_block(&g, task, 0);
+}

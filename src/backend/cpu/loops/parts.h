@@ -1,0 +1,17 @@
+/* What the files of one build give to its table. */
+#ifndef BACKEND_CPU_LOOPS_PARTS_H
+#define BACKEND_CPU_LOOPS_PARTS_H
+
+#include "backend/cpu/loops/vector.h"
+
+enum { PANEL_VECTORS = REGISTERS / 8, PANEL_WIDTH = PANEL_VECTORS * LANES };
+
+block_loop FOR_ISA(widen), FOR_ISA(pack), FOR_ISA(narrow);
+void FOR_ISA(copy)(view to, view from, area a, int size);
+void FOR_ISA(gather)(view to, view from, view offsets, area a, int size);
+void FOR_ISA(chain)(const chain_link *links, int count, area a);
+void FOR_ISA(reduce_lines)(function_id function, float *out, view in, area a);
+void FOR_ISA(gemv)(const product *p);
+void FOR_ISA(gemm_panel)(const panel_product *p);
+
+#endif

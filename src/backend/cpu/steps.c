@@ -1,0 +1,207 @@
+/* The interpreter: runs steps on the current tile. Values are views, so a load from dense memory
+ * moves nothing, and a value that is the same along a line is one element with no step. */
+#include "backend/cpu/frame.h"
+
+#include "base/platform.h"
+
+static const tile_value *value_at(const frame *f, int value) {
+    return &f->l->program->values.items[value];
+}
+
+/* The part of the tile over which a value differs. */
+static area area_of(const frame *f, const tile_value *v) {
+    return (area){v->spread == PER_TILE ? 1 : f->size.lines,
+                  v->spread == PER_POINT ? f->size.width : 1};
+}
+
+/* ---- Views ---- */
+
+static int64_t tile_offset(const frame *f, const memory_access *a) {
+    int64_t offset = 0;
+    for (int axis = 0; axis < f->l->k->rank; axis++) offset += f->origin[axis] * a->strides[axis];
+    return offset;
+}
+
+view window(const frame *f, const memory_access *a) {
+    int64_t size = dtypes[a->dtype].size;
+    return (view){access_start(f->l->k, a, f->context) + tile_offset(f, a) * size,
+                  stride_on(a, f->line_axis) * size, a->strides[f->run_axis] * size};
+}
+
+int64_t position_stride(const frame *f, int axis) {
+    return kernel_points(f->l->k, axis + 1, f->l->k->rank);
+}
+
+int64_t tile_position(const frame *f) {
+    int64_t position = 0;
+    for (int axis = f->l->k->outer_rank; axis < f->l->k->rank; axis++)
+        position = position * f->l->k->shape[axis] + f->origin[axis];
+    return position;
+}
+
+/* A batch of rows is kept with the run axis dense, so that its views have a unit step. */
+static view kept_view(const frame *f, const tile_value *v) {
+    const launch *l = f->l;
+    int64_t stride = v->size * l->k->shape[f->run_axis], offset = 0, pitch = 0;
+    if (f->run_axis == l->row_axis)
+        stride = v->size * f->size.width;
+    else
+        offset = v->size * f->origin[f->run_axis];
+    for (int axis = l->k->rank - 1; axis >= l->k->outer_rank; axis--) {
+        if (axis == f->run_axis) continue;
+        if (axis == f->line_axis) pitch = stride;
+        offset += f->origin[axis] * stride;
+        stride *= l->k->shape[axis];
+    }
+    char *start = f->kept + (ptrdiff_t)v->place * (KEPT_BYTES / l->program->key.most_kept / 8 * 8);
+    return (view){start + offset, f->line_axis == l->row_axis ? stride : pitch, v->size};
+}
+
+view result_view(frame *f, int value) {
+    const tile_value *v = value_at(f, value);
+    view *result = &f->views[value];
+    if (v->home == HOME_OUTPUT) return *result = window(f, &f->l->k->accesses[v->place]);
+    if (v->home == HOME_KEPT) return *result = kept_view(f, v);
+    if (v->home == HOME_SPILL)
+        return *result = (view){f->spills + (ptrdiff_t)v->place * CHAIN_BYTES, 0, 0};
+    char *slot = f->slots + v->place * f->l->slot_bytes;
+    if (v->spread == PER_POINT) return *result = dense_view(slot, f->size.width, v->size);
+    return *result = (view){slot, v->spread == PER_LINE ? v->size : 0, 0};
+}
+
+view unit_view(const frame *f, int value, area size, int temporary_index) {
+    view from = f->views[value];
+    int element = value_at(f, value)->size;
+    if (from.step == element || (size.width == 1 && (size.lines == 1 || from.pitch))) return from;
+    view to = dense_view(temporary(f, temporary_index), size.width, element);
+    if (from.pitch == 0 && size.width >= 256) { /* one line serves for all */
+        size.lines = 1;
+        to.pitch = 0;
+    }
+    isa->copy(to, from, size, element);
+    return to;
+}
+
+static view row_value(const frame *f, const step *s) {
+    view row = f->views[s->args[0]];
+    switch (value_at(f, s->result)->spread) {
+    case PER_POINT: return (view){row.data, 0, row.step};
+    case PER_LINE: return (view){row.data, row.step, 0};
+    default: return (view){row.data, 0, 0};
+    }
+}
+
+/* ---- Steps ---- */
+
+static void load(frame *f, const step *s) {
+    const tile_value *v = value_at(f, s->result);
+    view from = window(f, &f->l->k->accesses[s->slot]), to = result_view(f, s->result);
+    if (s->args[0] == NO_VALUE)
+        isa->copy(to, from, area_of(f, v), v->size);
+    else
+        isa->gather(to, from, f->views[s->args[0]], area_of(f, v), v->size);
+}
+
+static void number_points(frame *f, const step *s) {
+    const memory_access *a = &f->l->k->accesses[s->slot];
+    area size = area_of(f, value_at(f, s->result));
+    view to = result_view(f, s->result);
+    int64_t start = a->offset + tile_offset(f, a), stride = a->strides[f->run_axis];
+    for (int64_t line = 0; line < size.lines; line++, start += stride_on(a, f->line_axis)) {
+        int64_t *out = (int64_t *)view_at(to, line, 0).data;
+        for (int64_t i = 0; i < size.width; i++) out[i] = start + i * stride;
+    }
+}
+
+static void check_indices(frame *f, const step *s) {
+    static int64_t zero;
+    const index_bounds bounds = f->l->k->bounds[s->slot];
+    area size = area_of(f, value_at(f, s->result));
+    view indices = f->views[s->args[0]], to = result_view(f, s->result);
+    view bases = s->args[1] == NO_VALUE ? (view){(char *)&zero, 0, 0} : f->views[s->args[1]];
+    for (int64_t line = 0; line < size.lines; line++) {
+        for (int64_t i = 0; i < size.width; i++) {
+            int64_t given = *(int64_t *)view_at(indices, line, i).data;
+            int64_t index = given < 0 ? given + bounds.extent : given;
+            if ((uint64_t)index >= (uint64_t)bounds.limit) {
+                __atomic_store_n(&f->context->faults[bounds.fault], given, __ATOMIC_RELAXED);
+                index = 0;
+            }
+            *(int64_t *)view_at(to, line, i).data =
+                index * bounds.stride + *(int64_t *)view_at(bases, line, i).data;
+        }
+    }
+}
+
+static void run_block(frame *f, const step *s) {
+    const tile_value *v = value_at(f, s->result);
+    area size = area_of(f, v);
+    view to = result_view(f, s->result), from[3] = {{0}};
+    bool dense = to.pitch == size.width * v->size;
+    int count = 0;
+    for (; count < 3 && s->args[count] != NO_VALUE; count++) {
+        from[count] = unit_view(f, s->args[count], size, count);
+        dense &= from[count].pitch == size.width * value_at(f, s->args[count])->size;
+    }
+    if (dense) size = (area){1, size.lines * size.width};
+    for (int64_t line = 0; line < size.lines; line++) {
+        char *in[3] = {0};
+        for (int i = 0; i < count; i++) in[i] = view_at(from[i], line, 0).data;
+        s->loop(s->code, view_at(to, line, 0).data, in, size.width);
+    }
+}
+
+/* Streaming pays only for whole cache lines that nothing else here reads. */
+static bool may_stream(const frame *f, const chain_link *links, int count, int value) {
+    const tile_value *v = value_at(f, value);
+    view to = links[count - 1].operand;
+    if (v->home != HOME_OUTPUT || v->uses || v->dtype != FR_FLOAT32) return false;
+    for (int i = 0; i < count - 1; i++)
+        if (links[i].operand.data == to.data) return false;
+    return ((uintptr_t)to.data | (f->size.lines > 1 ? to.pitch : 0)) % CACHE_LINE == 0;
+}
+
+static void run_chain(frame *f, const step *s) {
+    const program_link *plan = f->l->program->links.items + s->first_link;
+    chain_link links[MAX_CHAIN_LINKS];
+    area size = f->size;
+    int count = s->link_count;
+    bool dense = true;
+    for (int i = 0; i < count; i++) {
+        view operand = plan[i].value == NO_VALUE ? (view){f->spills, 0, 0}
+                       : plan[i].writes          ? result_view(f, plan[i].value)
+                                                 : f->views[plan[i].value];
+        links[i] = (chain_link){plan[i].code, operand};
+        dense &= operand.pitch == size.width * operand.step;
+    }
+    if (f->l->streams && count > 1 && may_stream(f, links, count, plan[count - 1].value))
+        links[count - 1].code = LINK_STREAM;
+    isa->chain(links, count, dense ? (area){1, size.lines * size.width} : size);
+}
+
+void run_steps(frame *f, int first, int end) {
+    const kernel *k = f->l->k;
+    const step *steps = f->l->program->steps.items;
+    for (const step *s = steps + first; s < steps + end; s++) {
+        switch (s->kind) {
+        case STEP_SCALAR:
+            f->views[s->result] = (view){(char *)&f->context->scalars[k->scalars[s->slot]], 0, 0};
+            break;
+        case STEP_VIEW: f->views[s->result] = window(f, &k->accesses[s->slot]); break;
+        case STEP_LOAD: load(f, s); break;
+        case STEP_POSITION: number_points(f, s); break;
+        case STEP_OFFSET: check_indices(f, s); break;
+        case STEP_BLOCK: run_block(f, s); break;
+        case STEP_CHAIN: run_chain(f, s); break;
+        case STEP_DOT: dot_tile(f, s); break;
+        case STEP_ROW_VALUE: f->views[s->result] = row_value(f, s); break;
+        case STEP_RECALL: result_view(f, s->result); break;
+        case STEP_REDUCE: reduce_tile(f, s); break;
+        case STEP_REDUCED: reduce_finish(f, s); break;
+        case STEP_STORE:
+            isa->copy(window(f, &k->accesses[s->slot]), f->views[s->args[0]], f->size,
+                      value_at(f, s->args[0])->size);
+            break;
+        }
+    }
+}
