@@ -39,7 +39,8 @@ case ${1:-} in
 build)
     system_packages gcc libc6-dev cmake ninja-build pkg-config ca-certificates \
         libblis-serial-dev libopenblas-serial-dev libsleef-dev libxxhash-dev libjansson-dev \
-        libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libcmocka-dev
+        libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libcmocka-dev \
+        opencl-c-headers libclblast-dev
     ;;
 test)
     system_packages pocl-opencl-icd ocl-icd-libopencl1 libclblast1

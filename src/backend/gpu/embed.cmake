@@ -1,0 +1,17 @@
+# Writes OUTPUT, a C file in which each of FILES is a string named text_<file name>. A line that
+# includes a neighbouring file is replaced by that file, as a run-time compiler takes one string.
+set(source "#include \"backend/gpu/text.h\"\n")
+foreach(path IN LISTS FILES)
+  cmake_path(GET path STEM name)
+  cmake_path(GET path PARENT_PATH folder)
+  file(READ ${path} text)
+  while(text MATCHES "\n#include \"([^\"]+)\"")
+    file(READ ${folder}/${CMAKE_MATCH_1} part)
+    string(REPLACE "${CMAKE_MATCH_0}" "\n${part}" text "${text}")
+  endwhile()
+  string(REPLACE "\\" "\\\\" text "${text}")
+  string(REPLACE "\"" "\\\"" text "${text}")
+  string(REPLACE "\n" "\\n\"\n\"" text "${text}")
+  string(APPEND source "const char text_${name}[] =\n\"${text}\";\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}")

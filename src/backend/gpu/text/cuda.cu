@@ -1,0 +1,91 @@
+/* The CUDA dialect: what the scalar bodies and the kernel texts ask of a compiler. */
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef float f32;
+typedef double f64;
+
+#define SCALAR_FN static __device__ __forceinline__
+#define INLINE SCALAR_FN
+#define TABLE static __device__ constexpr
+#define KERNEL extern "C" __global__ __launch_bounds__(THREADS, RESIDENT)
+#define BY_VALUE const __grid_constant__
+#define GLOBAL
+#define LOCAL
+#define LOCAL_VARIABLE __shared__
+#define UNROLLED _Pragma("unroll")
+
+#define THREAD ((i32)threadIdx.x)
+#define BLOCK blockIdx.x
+#define SPLIT blockIdx.y
+#define SPLITS gridDim.y
+#define BARRIER() __syncthreads()
+#define SUBGROUP 32
+
+#define MATH_F32(name) name##f
+#define MATH_F64(name) name
+#define HOT_DIVIDE __fdividef
+#define bits_of_f32 __float_as_uint
+#define f32_from_bits __uint_as_float
+#define bits_of_f64 (u64) __double_as_longlong
+#define f64_from_bits __longlong_as_double
+#define multiply_high __umulhi
+#define fused_multiply_add __fmaf_rn
+
+/* The value that `x` has in the thread whose number differs from this one's by the bit `step`. */
+#define SHUFFLE(x, step) __shfl_xor_sync(0xffffffff, x, step)
+
+#define HARDWARE_F16
+INLINE f32 widen_f16(u16 a) {
+    f32 result;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(a));
+    return result;
+}
+
+INLINE u16 pack_f16(f32 a) {
+    u16 result;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result) : "f"(a));
+    return result;
+}
+
+#if __CUDA_ARCH__ >= 800
+#define HARDWARE_BF16
+/* Converting a pair is the faster instruction, and with a zero it leaves a float32. */
+INLINE u16 pack_bf16(f32 a) {
+    u32 pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, 0f00000000;" : "=r"(pair) : "f"(a));
+    __builtin_assume((pair & 0xffff) == 0);
+    return (u16)(pair >> 16);
+}
+#endif
+
+/* Reads 16 bytes that will not be read again, or gives zeros. This must not be ld.global.nc, which
+ * the assembler moves across the wait below. */
+INLINE uint4 stream_in(const uint4 *from, bool wanted) {
+    uint4 v = {0, 0, 0, 0};
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0;"
+                 "@p ld.global.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4]; }"
+                 : "+r"(v.x), "+r"(v.y), "+r"(v.z), "+r"(v.w)
+                 : "l"(from), "r"((u32)wanted));
+    return v;
+}
+
+/* Programmatic dependent launch. A kernel may start while those before it still run. Until it has
+ * waited for them it may read steady buffers, and nothing else; and it must wait. */
+INLINE void let_next_start(void) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+INLINE void wait_for_previous(void) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
