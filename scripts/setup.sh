@@ -38,12 +38,11 @@ python_packages() {
 case ${1:-} in
 build)
     system_packages gcc libc6-dev cmake ninja-build pkg-config ca-certificates \
-        libblis-serial-dev libopenblas-serial-dev libsleef-dev libxxhash-dev libjansson-dev \
-        libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libcmocka-dev \
-        opencl-c-headers libclblast-dev
+        libblis-serial-dev libsleef-dev libxxhash-dev opencl-c-headers libclblast-dev \
+        libjansson-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libcmocka-dev
     ;;
 test)
-    system_packages pocl-opencl-icd ocl-icd-libopencl1 libclblast1
+    system_packages pocl-opencl-icd
     python_packages test
     ;;
 lint)
