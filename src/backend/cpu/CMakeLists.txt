@@ -1,11 +1,8 @@
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
-find_path(BLIS_INCLUDE_DIR blis.h PATH_SUFFIXES blis-serial blis REQUIRED)
-find_library(BLIS_LIBRARY blis PATH_SUFFIXES blis-serial REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 target_sources(ferrule PRIVATE ${sources})
-target_include_directories(ferrule SYSTEM PRIVATE ${BLIS_INCLUDE_DIR})
-target_link_libraries(ferrule PRIVATE PkgConfig::SLEEF ${BLIS_LIBRARY})
+target_link_libraries(ferrule PRIVATE PkgConfig::SLEEF)
 target_link_options(ferrule PRIVATE LINKER:-z,nodelete) # the pool's threads outlive dlclose
 
 file(GLOB loop_sources CONFIGURE_DEPENDS loops/*.c)

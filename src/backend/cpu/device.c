@@ -91,7 +91,7 @@ fr_status cpu_open(const device **result) {
         .limits = {.buffers = KERNEL_MAX_ACCESSES,
                    .argument_bytes = 1 << 20,
                    .float64 = true,
-                   .gemv_rows = 8,
+                   .gemv_rows = 16,
                    .long_row = 1 << 18,
                    .many_rows = threads},
         .allocate = cpu_allocate,

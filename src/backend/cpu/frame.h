@@ -18,7 +18,8 @@ typedef struct frame {
     int64_t origin[KERNEL_MAX_RANK];
     int line_axis, run_axis;
     area size;
-    bool first; /* of its pass, in this task */
+    bool first;        /* of its pass, in this task */
+    bool should_fetch; /* the next batch, during this tile's first chain */
 } frame;
 
 /* After the program's own slots come the temporaries, then two for each reduction. */
@@ -57,7 +58,7 @@ void reduce_merge(frame *f, const step *s, int64_t rows);
 void dot_tile(frame *f, const step *s);
 void gemm_run(const launch *l, const run_context *context);
 
-/* Copies float32, float16 or bfloat16 elements to float32 lines. `spare` has room for as many. */
+/* Copies floats to lines of their register type. `spare` has room for as many. */
 void copy_widened(view to, view from, area a, fr_dtype dtype, void *spare);
 
 #endif

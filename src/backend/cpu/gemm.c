@@ -1,16 +1,17 @@
 /* Matrix products. Each task makes one block of the result on one thread.
  *
- * For float32 and the 16-bit floats, a block of A and a panel of B are copied to dense float32,
- * which widens them on the way, and the panel loop does the rest. float64 and complex64 go to BLIS.
- */
+ * A block of A and a panel of B are copied to dense memory, which widens 16-bit floats on the way,
+ * and the panel loop does the rest. A complex product is a real one of twice the width and depth,
+ * with each line of the panel followed by itself times i. */
 #include "backend/cpu/frame.h"
 #include "base/platform.h"
 #include "base/pool.h"
 
-#include <blis.h>
+#include <string.h>
 
 enum { BLOCK_ROWS = 44 * PANEL_ROWS, BLOCK_COLUMNS = 2048, BLOCK_DEPTH = 384, WIDEST_PANEL = 64 };
 
+/* 8-byte elements take half the depth. */
 typedef struct gemm_memory {
     float a[BLOCK_ROWS * (BLOCK_DEPTH + 16)];
     float b[BLOCK_DEPTH * WIDEST_PANEL];
@@ -41,7 +42,7 @@ static void convert_lines(block_loop *loop, fr_dtype dtype, view to, view from, 
 
 void copy_widened(view to, view from, area a, fr_dtype dtype, void *spare) {
     int size = dtypes[dtype].size;
-    if (dtype == FR_FLOAT32) {
+    if (!dtype_is_half(dtype)) {
         isa->copy(to, from, a, size);
     } else if (from.step == size) {
         convert_lines(isa->widen, dtype, to, from, a);
@@ -69,24 +70,44 @@ static void plan_fetch(panel_product *p, view b, area a, int64_t size, int64_t c
         (area){a.lines * (call + 1) / calls - first, ceil_div(a.width * size, CACHE_LINE)};
 }
 
+static int64_t wide_size(fr_dtype dtype) {
+    return dtypes[dtypes[dtype].register_type].size;
+}
+
+static void copy_panel(view from, area a, fr_dtype dtype, gemm_memory *memory) {
+    bool is_complex = dtype == FR_COMPLEX64;
+    view panel = {(char *)memory->b, (int64_t)isa->panel_bytes << is_complex, wide_size(dtype)};
+    if (a.width * panel.step < isa->panel_bytes) memset(panel.data, 0, a.lines * panel.pitch);
+    copy_widened(panel, from, a, dtype, memory->spare);
+    for (int64_t line = 0; line < a.lines && is_complex; line++) {
+        const float *z = (float *)view_at(panel, line, 0).data;
+        float *turned = (float *)(view_at(panel, line, 0).data + isa->panel_bytes);
+        for (int64_t i = 0; i < 2 * a.width; i += 2) {
+            turned[i] = -z[i + 1];
+            turned[i + 1] = z[i];
+        }
+    }
+}
+
 /* Multiplies the copied block of A by the lines of B from `first` on. */
 static void multiply_panels(const block *b, view a, view c, int64_t first, int64_t depth,
                             gemm_memory *memory) {
-    int64_t panel = isa->panel_width, calls = ceil_div(b->size.lines, PANEL_ROWS);
+    int64_t panel = isa->panel_bytes / a.step, calls = ceil_div(b->size.lines, PANEL_ROWS);
+    int64_t reals = b->dtype == FR_COMPLEX64 ? 2 : 1;
+    panel_product p = {.dtype = b->dtype == FR_FLOAT64 ? FR_FLOAT64 : FR_FLOAT32,
+                       .depth = depth * reals,
+                       .b = (char *)memory->b,
+                       .add = first > 0};
     for (int64_t column = 0; column < b->size.width; column += panel) {
         int64_t width = MIN(b->size.width - column, panel);
         area next = {depth, MIN(b->size.width - column - width, panel)};
-        if (width < panel) memset(memory->b, 0, depth * panel * sizeof(float));
-        copy_widened(dense_view(memory->b, panel, sizeof(float)), view_at(b->b, first, column),
-                     (area){depth, width}, b->dtype, memory->spare);
+        copy_panel(view_at(b->b, first, column), (area){depth, width}, b->dtype, memory);
+        p.ahead_size.lines = 0;
         for (int64_t call = 0; call < calls; call++) {
             int64_t row = call * PANEL_ROWS;
-            panel_product p = {{MIN(b->size.lines - row, PANEL_ROWS), width},
-                               depth,
-                               view_at(a, row, 0),
-                               view_at(c, row, column),
-                               memory->b,
-                               .add = first > 0};
+            p.size = (area){MIN(b->size.lines - row, PANEL_ROWS), width * reals};
+            p.a = view_at(a, row, 0);
+            p.c = view_at(c, row, column);
             if (next.width)
                 plan_fetch(&p, view_at(b->b, first, column + width), next, dtypes[b->dtype].size,
                            call, calls);
@@ -95,11 +116,13 @@ static void multiply_panels(const block *b, view a, view c, int64_t first, int64
     }
 }
 
-static void multiply_floats(const block *b, gemm_memory *memory) {
-    bool packs = b->result_dtype != FR_FLOAT32;
-    view c = packs ? dense_view(memory->c, b->size.width, sizeof(float)) : b->c;
-    int64_t rows = b->size.lines, stride = even_pieces(b->depth, BLOCK_DEPTH, 32);
-    view a = dense_view(memory->a, round_up(stride, 16) | 16, sizeof(float));
+static void multiply(const block *b, gemm_memory *memory) {
+    bool packs = dtype_is_half(b->result_dtype);
+    int64_t rows = b->size.lines, size = wide_size(b->dtype);
+    int64_t stride = even_pieces(b->depth, BLOCK_DEPTH * (int64_t)sizeof(float) / size, 32);
+    /* An odd number of cache lines keeps the rows off each other's sets. */
+    view a = {(char *)memory->a, round_up(stride * size, CACHE_LINE) | CACHE_LINE, size};
+    view c = packs ? dense_view(memory->c, b->size.width, size) : b->c;
     memset(view_at(a, rows, 0).data, 0, (round_up(rows, PANEL_ROWS) - rows) * a.pitch);
     for (int64_t first = 0; first < b->depth; first += stride) {
         int64_t depth = MIN(b->depth - first, stride);
@@ -107,25 +130,6 @@ static void multiply_floats(const block *b, gemm_memory *memory) {
         multiply_panels(b, a, c, first, depth, memory);
     }
     if (packs) convert_lines(isa->pack, b->result_dtype, b->c, c, b->size);
-}
-
-/* BLIS wants a stride of some size even on an axis of length 1. */
-static void wrap(obj_t *matrix, const block *b, view v, int64_t lines, int64_t width) {
-    int64_t size = dtypes[b->dtype].size, pitch = v.pitch / size, stride = v.step / size;
-    if (lines == 1) pitch = width * (stride = width == 1 ? 1 : stride);
-    if (width == 1) stride = lines * pitch;
-    bli_obj_create_with_attached_buffer(b->dtype == FR_FLOAT64 ? BLIS_DOUBLE : BLIS_SCOMPLEX, lines,
-                                        width, v.data, pitch, stride, matrix);
-}
-
-static void multiply_by_blis(const block *b) {
-    obj_t left, right, result;
-    wrap(&left, b, b->a, b->size.lines, b->depth);
-    wrap(&right, b, b->b, b->depth, b->size.width);
-    wrap(&result, b, b->c, b->size.lines, b->size.width);
-    rntm_t one_thread = BLIS_RNTM_INITIALIZER;
-    bli_rntm_set_num_threads(1, &one_thread);
-    bli_gemm_ex(&BLIS_ONE, &left, &right, &BLIS_ZERO, &result, NULL, &one_thread);
 }
 
 static view matrix_of(const gemm *g, int access, int64_t batch, int line_axis, int run_axis) {
@@ -154,10 +158,7 @@ static void multiply_block(void *context, int64_t task, int worker) {
                view_at(matrix_of(g, 2, batch, m, n), row, column),
                {MIN(k->shape[m] - row, g->block.lines), MIN(k->shape[n] - column, g->block.width)},
                k->shape[inner]};
-    if (dtypes[b.dtype].register_type == FR_FLOAT32)
-        multiply_floats(&b, (gemm_memory *)worker_memory(g->context, worker));
-    else
-        multiply_by_blis(&b);
+    multiply(&b, (gemm_memory *)worker_memory(g->context, worker));
 }
 
 void gemm_run(const launch *l, const run_context *context) {
@@ -167,12 +168,13 @@ void gemm_run(const launch *l, const run_context *context) {
     gemm g = {.k = k, .context = context};
     /* Each block copies its own share of A and B, so there are no more than will keep all busy. */
     tasks = ceil_div(MIN(tasks, 2 * (int64_t)pool_threads()), batches);
-    int64_t panels = ceil_div(columns, isa->panel_width);
+    int64_t panel = isa->panel_bytes / wide_size(k->accesses[0].dtype);
+    int64_t panels = ceil_div(columns, panel);
     int64_t lines = round_up(ceil_div(rows, ceil_div(tasks, panels)), PANEL_ROWS);
     g.block.lines = even_pieces(rows, MIN(lines, BLOCK_ROWS), PANEL_ROWS);
     g.blocks.lines = ceil_div(rows, g.block.lines);
-    int64_t width = ceil_div(panels, ceil_div(tasks, g.blocks.lines)) * isa->panel_width;
-    g.block.width = even_pieces(columns, MIN(width, BLOCK_COLUMNS), isa->panel_width);
+    int64_t width = ceil_div(panels, ceil_div(tasks, g.blocks.lines)) * panel;
+    g.block.width = even_pieces(columns, MIN(width, BLOCK_COLUMNS), panel);
     g.blocks.width = ceil_div(columns, g.block.width);
     int64_t count = batches * g.blocks.lines * g.blocks.width;
     if (tasks_for(l->cost) > 1)

@@ -128,7 +128,7 @@ void dot_tile(frame *f, const step *s) {
     g.size.width = regular ? f->size.width : 1;
     for (g.i = 0; g.i < f->size.width; g.i += g.size.width) {
         for (g.line = 0; g.line < f->size.lines; g.line += g.size.lines) {
-            int64_t most = MIN(f->size.lines - g.line, MAX_VECTORS);
+            int64_t most = MIN(f->size.lines - g.line, isa->gemv_vectors);
             const char *matrix = row_of(&g.matrix, g.line, g.i);
             g.size.lines = 1;
             while (g.size.lines < most && row_of(&g.matrix, g.line + g.size.lines, g.i) == matrix)

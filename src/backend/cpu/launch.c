@@ -15,6 +15,7 @@ enum {
     MOST_POINTS = 16384,
     TASKS_PER_THREAD = 8,
     MOST_KEPT = 4,
+    UNCACHED_BYTES = 4 << 20, /* more than the second-level caches hold */
 };
 
 int64_t streaming_bytes;
@@ -75,7 +76,10 @@ static void choose_axes(launch *l) {
     l->row_axis = l->run_axis = k->skeleton == SKELETON_GEMV ? outer - 1 : long_axis(k, 0, outer);
     if (k->skeleton == SKELETON_MAP || k->skeleton == SKELETON_GEMV) {
         l->line_axis = k->rank > outer ? sharing_axis(k) : crossing_axis(k, l->run_axis);
-        if (l->line_axis == NO_AXIS) l->line_axis = line_axis_within(k, 0, outer, l->run_axis);
+        /* A gathered row that has a tile to itself is read in place. */
+        bool long_gather = k->rank == outer && k->bounds_count && k->shape[l->run_axis] >= 512;
+        if (l->line_axis == NO_AXIS && !long_gather)
+            l->line_axis = line_axis_within(k, 0, outer, l->run_axis);
         return;
     }
     int inner = long_axis(k, outer, k->rank);
@@ -129,10 +133,13 @@ static int slots_needed(const program *p) {
     return p->slot_count + 2 * p->reduction_count + TEMPORARIES;
 }
 
+static int64_t most_points(const program *p) {
+    return MIN(MOST_POINTS, SLOT_BYTES / (slots_needed(p) * p->widest) - 64);
+}
+
 /* As many points as keep the slots in the cache. */
 static int64_t tile_points(const program *p) {
-    int64_t points = MAX(TILE_BYTES / MAX(p->bytes_per_point, 1), FEWEST_POINTS);
-    return MIN(points, MIN(MOST_POINTS, SLOT_BYTES / (slots_needed(p) * p->widest) - 64));
+    return MIN(MAX(TILE_BYTES / MAX(p->bytes_per_point, 1), FEWEST_POINTS), most_points(p));
 }
 
 /* Gives the tile at most `points`, of which at most `width` are on a line. */
@@ -159,16 +166,32 @@ static void tile_map(launch *l, int64_t tasks) {
     shape_tile(l, points, points / lines, SHORT_RUN);
 }
 
+/* The most parts that a gemv's depth may be split into, since few threads then add them up. */
+static int64_t most_depth_parts(const kernel *k) {
+    return MAX(k->shape[k->outer_rank] / (32 * (int64_t)MAX(pool_threads(), 2)), 1);
+}
+
 static void tile_gemv(launch *l, int64_t tasks) {
     const kernel *k = l->k;
     int64_t outputs = kernel_points(k, 0, k->outer_rank), depth = k->shape[k->outer_rank];
     int64_t vectors = sharing_axis(k) == NO_AXIS ? 1 : MIN(k->shape[l->line_axis], 16);
-    /* Narrow strips of a matrix's columns would break its stream; such work is split in depth. */
-    bool strips = first_matrix(k)->strides[k->outer_rank] != 1 && depth > 1;
-    int64_t share = MAX(ceil_div(outputs, tasks), vectors * (strips ? 2048 : SHORT_RUN));
-    int64_t points = MIN(round_up(share, vectors * SHORT_RUN), tile_points(l->program));
-    if (strips && vectors == 1) points = MIN(points, MAX(k->shape[l->run_axis], outputs / tasks));
-    shape_tile(l, points, points / vectors, strips ? 64 : SHORT_RUN);
+    int64_t points = tile_points(l->program), multiple = SHORT_RUN;
+    bool along_rows = first_matrix(k)->strides[k->outer_rank] == 1;
+    if (!along_rows) {
+        /* A cut through the matrix's columns breaks its stream, so a split in depth comes first. */
+        tasks = ceil_div(MIN(tasks, pool_threads()), most_depth_parts(k));
+        points = most_points(l->program);
+        multiple = 64;
+    }
+    int64_t share = round_up(ceil_div(outputs, tasks * vectors), multiple);
+    share = MIN(share, points / vectors);
+    /* More vectors than fit in registers take several turns, which should find the matrix cached.
+     */
+    if (vectors > isa->gemv_vectors)
+        share = MIN(share, MAX((128 << 10) / depth, along_rows ? 32 : 256));
+    if (k->shape[l->run_axis] <= share)
+        share = MIN(share, MAX(outputs / (tasks * vectors), k->shape[l->run_axis]));
+    shape_tile(l, share * vectors, share, multiple);
 }
 
 static void tile_rows(launch *l, int64_t tasks) {
@@ -179,7 +202,7 @@ static void tile_rows(launch *l, int64_t tasks) {
     /* The passes over a batch should find it in the first-level cache. */
     if (k->passes > 1) rows = MIN(rows, MAX(TILE_BYTES / p->widest / length, 1));
     if (l->run_axis == l->row_axis) {
-        int64_t lines = MIN(k->shape[l->line_axis], 8);
+        int64_t lines = MIN(k->shape[l->line_axis], 4);
         bool wide = k->passes == 1 && length >= 64; /* better split than narrowed */
         shape_tile(l, points, MIN(points / lines, wide ? points : MAX(rows, SHORT_RUN)), SHORT_RUN);
     } else {
@@ -208,7 +231,7 @@ static int64_t count_parts(const launch *l, int64_t tasks, int64_t points) {
     const kernel *k = l->k;
     const program *p = l->program;
     if (l->batches >= MIN(tasks, 2 * (int64_t)pool_threads()) || p->key.passes > 1) return 1;
-    int64_t most = p->dot_count ? k->shape[k->outer_rank] / 64 : l->tiles_per_batch;
+    int64_t most = p->dot_count ? most_depth_parts(k) : l->tiles_per_batch;
     int64_t bytes = p->dot_count * points * (int64_t)sizeof(float) +
                     p->reduction_count * l->tile_shape[l->row_axis] * 2 * (int64_t)sizeof(scalar);
     if (bytes) most = MIN(most, SHARED_BYTES / (l->batches * bytes));
@@ -224,6 +247,22 @@ static int64_t cost_of(const launch *l) {
     double per_row = (double)per_point * (double)kernel_points(k, k->outer_rank, k->rank);
     per_row += l->program->cost_per_row + (k->rank > k->outer_rank ? 32 : 0);
     return (int64_t)MIN(per_row * (double)kernel_points(k, 0, k->outer_rank), 0x1p40);
+}
+
+static void plan_memory_traffic(launch *l) {
+    const kernel *k = l->k;
+    int64_t points = kernel_points(k, 0, k->rank);
+    l->fetched_access = NO_VALUE;
+    for (int i = k->instruction_count - 1; i >= 0; i--) {
+        const instruction *in = &k->instructions[i];
+        access_traits traits = l->program->key.traits[i];
+        if (!in->per_point || !traits.unit_step) continue;
+        int64_t size = dtypes[traits.dtype].size;
+        if (in->op == INSTR_STORE) l->streams |= points >= streaming_bytes / size;
+        if (in->op == INSTR_LOAD && in->args[0] == NO_VALUE && points >= UNCACHED_BYTES / size &&
+            k->accesses[in->slot].strides[l->row_axis])
+            l->fetched_access = in->slot;
+    }
 }
 
 static void cut_grid(launch *l) {
@@ -244,8 +283,7 @@ static void cut_grid(launch *l) {
     l->tiles_per_batch = count_tiles(l, k->outer_rank, k->rank);
     l->parts = count_parts(l, tasks, points);
     l->tasks = l->parts > 1 ? l->parts * l->batches : MIN(tasks, l->batches);
-    l->streams = k->skeleton != SKELETON_GEMV &&
-                 kernel_points(k, 0, k->rank) >= streaming_bytes / (int64_t)sizeof(float);
+    plan_memory_traffic(l);
 }
 
 launch *launch_new(const kernel *k, const launch *before) {

@@ -83,7 +83,10 @@ typedef enum link_code {
     LINK_PUT,
     LINK_PUT_F16,
     LINK_PUT_BF16,
-    LINK_STREAM, /* a put that bypasses the caches; lines start on a cache line */
+    LINK_STREAM, /* the same three past the caches, as the last link only */
+    LINK_STREAM_F16,
+    LINK_STREAM_BF16,
+    LINK_PREFETCH,
     LINK_NARROW_F16,
     LINK_NARROW_BF16,
 #define X(ID, name) LINK_##ID,
@@ -116,12 +119,13 @@ typedef struct product {
     float *out[MAX_VECTORS];
 } product;
 
-/* c = a b, or c += a b, for at most PANEL_ROWS rows and `loops.panel_width` columns. */
+/* c = a b, or c += a b, for at most PANEL_ROWS lines of at most `loops.panel_bytes`. */
 typedef struct panel_product {
+    fr_dtype dtype; /* float32 or float64 */
     area size;
     int64_t depth;
-    view a, c;      /* float32, with unit steps; `a` always has PANEL_ROWS lines */
-    const float *b; /* [depth][panel_width] */
+    view a, c;     /* with unit steps; `a` always has PANEL_ROWS lines */
+    const char *b; /* `depth` lines of `panel_bytes` */
     bool add;
     view ahead; /* `ahead_size` cache lines to fetch meanwhile */
     area ahead_size;
@@ -135,11 +139,13 @@ typedef struct loops {
     /* A copy in which each source is moved on by an int64 number of elements. */
     void (*gather)(view to, view from, view offsets, area a, int size);
     void (*chain)(const chain_link *links, int count, area a);
+    void (*end_streams)(void); /* makes streamed stores visible to other threads */
     /* One float32 sum, maximum or minimum for each line. */
     void (*reduce_lines)(function_id function, float *out, view in, area a);
     void (*gemv)(const product *p);
     void (*gemm_panel)(const panel_product *p);
-    int panel_width;
+    int panel_bytes;
+    int gemv_vectors; /* the most that fit in registers */
 } loops;
 
 /* The table for this processor, set when the device is opened. */

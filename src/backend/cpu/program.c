@@ -91,7 +91,8 @@ static int load_raw(builder *b, int index, bool may_view) {
     access_traits traits = b->key->traits[index];
     if (may_view && b->of[index].raw_phase == b->phase) return b->of[index].raw;
     int offset = value_of(b, in->args[0]);
-    bool viewed = may_view && offset == NO_VALUE && (traits.unit_step || traits.spread == PER_TILE);
+    bool scattered = offset != NO_VALUE && value_at(b, offset)->spread != PER_TILE;
+    bool viewed = may_view && !scattered && (traits.unit_step || traits.spread == PER_TILE);
     step s = step_of(viewed ? STEP_VIEW : STEP_LOAD, 0, in->slot, offset);
     b->of[index].raw_phase = b->phase;
     return b->of[index].raw = define(b, s, traits.dtype, traits.spread);

@@ -16,6 +16,7 @@ static void open_frame(frame *f, const job *j, int worker) {
     f->slots = f->spills + (ptrdiff_t)MAX_CHAIN_STEPS * CHAIN_BYTES;
     f->kept = memory + WORKER_BYTES - KEPT_BYTES;
     f->part = WHOLE_ROW;
+    f->should_fetch = false;
     for (int axis = 0; axis < j->l->k->rank; axis++) f->origin[axis] = 0;
 }
 
@@ -65,9 +66,11 @@ static void run_pass(frame *f, int pass, int64_t first_tile, int64_t end_tile) {
     for (int64_t tile = first_tile; tile < end_tile; tile++) {
         f->first = tile == first_tile;
         lay_tile(f, l->line_axis, l->run_axis);
+        f->should_fetch = pass == 1 && l->fetched_access != NO_VALUE;
         run_phase(f, 2 * pass + 1);
         advance(f, l->k->outer_rank, l->k->rank);
     }
+    f->should_fetch = false;
 }
 
 static void run_batch(frame *f) {
@@ -96,6 +99,7 @@ static void run_batches(void *context, int64_t task, int worker) {
         run_batch(&f);
         advance(&f, 0, l->k->outer_rank);
     }
+    if (l->streams) isa->end_streams();
 }
 
 /* ---- Split rows: one task for each part of each batch, then one to merge each batch ---- */
@@ -124,6 +128,7 @@ static void run_part(void *context, int64_t task, int worker) {
     run_pass(&f, 0, l->tiles_per_batch * f.part / l->parts,
              l->tiles_per_batch * (f.part + 1) / l->parts);
     each_reduction(&f, reduce_share);
+    if (l->streams) isa->end_streams();
 }
 
 static void merge_parts(void *context, int64_t batch, int worker) {
@@ -138,6 +143,7 @@ static void merge_parts(void *context, int64_t batch, int worker) {
     run_per_row(&f, 0);
     each_reduction(&f, reduce_merge);
     run_per_row(&f, 1);
+    if (f.l->streams) isa->end_streams();
 }
 
 void launch_run(const launch *l, const run_context *context) {

@@ -2,8 +2,6 @@
  * moves nothing, and a value that is the same along a line is one element with no step. */
 #include "backend/cpu/frame.h"
 
-#include "base/platform.h"
-
 static const tile_value *value_at(const frame *f, int value) {
     return &f->l->program->values.items[value];
 }
@@ -93,6 +91,13 @@ static view row_value(const frame *f, const step *s) {
 
 /* ---- Steps ---- */
 
+static view view_in_place(const frame *f, const step *s) {
+    view v = window(f, &f->l->k->accesses[s->slot]);
+    if (s->args[0] != NO_VALUE)
+        v.data += *(int64_t *)f->views[s->args[0]].data * value_at(f, s->result)->size;
+    return v;
+}
+
 static void load(frame *f, const step *s) {
     const tile_value *v = value_at(f, s->result);
     view from = window(f, &f->l->k->accesses[s->slot]), to = result_view(f, s->result);
@@ -151,31 +156,42 @@ static void run_block(frame *f, const step *s) {
     }
 }
 
-/* Streaming pays only for whole cache lines that nothing else here reads. */
+/* Streaming pays only for an output that nothing else here reads. */
 static bool may_stream(const frame *f, const chain_link *links, int count, int value) {
     const tile_value *v = value_at(f, value);
-    view to = links[count - 1].operand;
-    if (v->home != HOME_OUTPUT || v->uses || v->dtype != FR_FLOAT32) return false;
+    if (v->home != HOME_OUTPUT || v->uses) return false;
     for (int i = 0; i < count - 1; i++)
-        if (links[i].operand.data == to.data) return false;
-    return ((uintptr_t)to.data | (f->size.lines > 1 ? to.pitch : 0)) % CACHE_LINE == 0;
+        if (links[i].operand.data == links[count - 1].operand.data) return false;
+    return true;
+}
+
+/* The tile's place in the next batch. Later passes fetch that while memory would be idle. */
+static view next_batch(const frame *f) {
+    const memory_access *a = &f->l->k->accesses[f->l->fetched_access];
+    int axis = f->l->row_axis;
+    view next = window(f, a);
+    next.data += f->l->tile_shape[axis] * a->strides[axis] * dtypes[a->dtype].size;
+    return next;
 }
 
 static void run_chain(frame *f, const step *s) {
     const program_link *plan = f->l->program->links.items + s->first_link;
-    chain_link links[MAX_CHAIN_LINKS];
-    area size = f->size;
-    int count = s->link_count;
-    bool dense = true;
-    for (int i = 0; i < count; i++) {
-        view operand = plan[i].value == NO_VALUE ? (view){f->spills, 0, 0}
-                       : plan[i].writes          ? result_view(f, plan[i].value)
-                                                 : f->views[plan[i].value];
-        links[i] = (chain_link){plan[i].code, operand};
-        dense &= operand.pitch == size.width * operand.step;
+    chain_link links[MAX_CHAIN_LINKS + 1];
+    int count = 0;
+    if (f->should_fetch) links[count++] = (chain_link){LINK_PREFETCH, next_batch(f)};
+    f->should_fetch = false;
+    for (const program_link *link = plan; link < plan + s->link_count; link++) {
+        view operand = link->value == NO_VALUE ? (view){f->spills, 0, 0}
+                       : link->writes          ? result_view(f, link->value)
+                                               : f->views[link->value];
+        links[count++] = (chain_link){link->code, operand};
     }
-    if (f->l->streams && count > 1 && may_stream(f, links, count, plan[count - 1].value))
-        links[count - 1].code = LINK_STREAM;
+    if (f->l->streams && count > 1 && may_stream(f, links, count, plan[s->link_count - 1].value))
+        links[count - 1].code += LINK_STREAM - LINK_PUT;
+    area size = f->size;
+    bool dense = size.lines > 1;
+    for (int i = 0; i < count && dense; i++)
+        dense = links[i].operand.pitch == size.width * links[i].operand.step;
     isa->chain(links, count, dense ? (area){1, size.lines * size.width} : size);
 }
 
@@ -187,7 +203,7 @@ void run_steps(frame *f, int first, int end) {
         case STEP_SCALAR:
             f->views[s->result] = (view){(char *)&f->context->scalars[k->scalars[s->slot]], 0, 0};
             break;
-        case STEP_VIEW: f->views[s->result] = window(f, &k->accesses[s->slot]); break;
+        case STEP_VIEW: f->views[s->result] = view_in_place(f, s); break;
         case STEP_LOAD: load(f, s); break;
         case STEP_POSITION: number_points(f, s); break;
         case STEP_OFFSET: check_indices(f, s); break;

@@ -23,12 +23,19 @@ TEMPLATE void put(fr_dtype dtype, span s, const vec *acc, char *to) {
     }
 }
 
-TEMPLATE void stream(span s, const vec *acc, char *to) {
-    if (s.lanes < LANES) {
-        put(FR_FLOAT32, s, acc, to);
+TEMPLATE void stream(fr_dtype dtype, span s, const vec *acc, char *to) {
+    if (s.vectors * LANES * float_size(dtype) < CACHE_LINE || s.vectors == 1) {
+        put(dtype, s, acc, to);
         return;
     }
-    UNROLLED for (int v = 0; v < s.vectors; v++) vec_stream(to + v * sizeof(vec), acc[v]);
+    UNROLLED for (int64_t v = 0; v < s.vectors; v++) {
+        vec_stream(dtype, to + v * LANES * float_size(dtype), acc[v]);
+    }
+}
+
+TEMPLATE void prefetch(span s, const char *from, int64_t size) {
+    for (int64_t at = 0; at < s.vectors * size * LANES; at += CACHE_LINE)
+        __builtin_prefetch(from + at, 0, 2);
 }
 
 TEMPLATE void combine(f32 (*body)(f32, f32), int form, span s, vec *acc, const char *from) {
@@ -68,7 +75,10 @@ TEMPLATE void run_links(span s, const chain_link *links, int count, int64_t line
         case LINK_PUT: put(FR_FLOAT32, s, acc, at); break;
         case LINK_PUT_F16: put(FR_FLOAT16, s, acc, at); break;
         case LINK_PUT_BF16: put(FR_BFLOAT16, s, acc, at); break;
-        case LINK_STREAM: stream(s, acc, at); break;
+        case LINK_STREAM: stream(FR_FLOAT32, s, acc, at); break;
+        case LINK_STREAM_F16: stream(FR_FLOAT16, s, acc, at); break;
+        case LINK_STREAM_BF16: stream(FR_BFLOAT16, s, acc, at); break;
+        case LINK_PREFETCH: prefetch(s, at, link->operand.step); break;
         case LINK_NARROW_F16: SET_EACH(vec_narrow(FR_FLOAT16, acc[v])); break;
         case LINK_NARROW_BF16:
             SET_EACH(vec_narrow(FR_BFLOAT16, acc[v]));
@@ -80,14 +90,31 @@ TEMPLATE void run_links(span s, const chain_link *links, int count, int64_t line
     }
 }
 
+/* How many elements of a line come before its stream can start, on a cache line. */
+static int64_t unaligned_head(const chain_link *last, int64_t line) {
+    if (last->code < LINK_STREAM || last->code > LINK_STREAM_BF16) return 0;
+    int64_t bytes = (int64_t)(-(uintptr_t)view_at(last->operand, line, 0).data % CACHE_LINE);
+    return last->code == LINK_STREAM ? bytes / 4 : bytes / 2;
+}
+
 __attribute__((flatten)) void FOR_ISA(chain)(const chain_link *links, int count, area a) {
-    enum { BLOCK_LANES = BLOCK * LANES };
+    enum { WHOLE = BLOCK * LANES, HALF = WHOLE / 2, QUARTER = WHOLE / 4 };
     for (int64_t line = 0; line < a.lines; line++) {
-        int64_t i = 0;
-        for (; i + BLOCK_LANES <= a.width; i += BLOCK_LANES)
-            run_links((span){BLOCK, LANES}, links, count, line, i);
-        for (; i < a.width; i += LANES)
-            run_links((span){1, MIN(a.width - i, LANES)}, links, count, line, i);
+        int64_t head = MIN(unaligned_head(&links[count - 1], line), a.width);
+        for (int64_t i = 0, done; i < a.width; i += done) {
+            int64_t left = (i < head ? head : a.width) - i;
+            done = i < head || left < QUARTER ? MIN(left, LANES)
+                   : left < HALF              ? QUARTER
+                   : left < WHOLE             ? HALF
+                                              : WHOLE;
+            if (done == WHOLE)
+                run_links((span){BLOCK, LANES}, links, count, line, i);
+            else if (done == HALF)
+                run_links((span){BLOCK / 2, LANES}, links, count, line, i);
+            else if (done == QUARTER)
+                run_links((span){BLOCK / 4, LANES}, links, count, line, i);
+            else
+                run_links((span){1, done}, links, count, line, i);
+        }
     }
-    if (links[count - 1].code == LINK_STREAM) vec_end_streams();
 }

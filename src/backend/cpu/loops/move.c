@@ -82,10 +82,10 @@ TEMPLATE void copy_lines(int size, view to, view from, area a) {
 }
 
 /* Each round of zips moves one bit of the line number into the lane number. */
-TEMPLATE void transpose_square(view to, view from, area a) {
+TEMPLATE void transpose_square(fr_dtype bits, view to, view from, area a) {
     vec lines[LANES], zipped[LANES];
     UNROLLED for (int i = 0; i < LANES; i++) {
-        lines[i] = vec_load(FR_FLOAT32, from.data + MIN(i, a.width - 1) * from.step, a.lines);
+        lines[i] = vec_load(bits, from.data + MIN(i, a.width - 1) * from.step, a.lines);
     }
     UNROLLED for (int bit = 1; bit < LANES; bit *= 2) {
         UNROLLED for (int i = 0; i < LANES; i += 2) {
@@ -94,36 +94,36 @@ TEMPLATE void transpose_square(view to, view from, area a) {
         UNROLLED for (int i = 0; i < LANES; i++) lines[i] = zipped[i];
     }
     UNROLLED for (int i = 0; i < LANES; i++) {
-        if (i < a.lines) vec_store(FR_FLOAT32, to.data + i * to.pitch, lines[i], a.width);
+        if (i < a.lines) vec_store(bits, to.data + i * to.pitch, lines[i], a.width);
     }
 }
 
-/* For 4-byte elements, where `to` has a unit step and `from` a unit pitch. */
-static void transpose(view to, view from, area a) {
+/* `to` has a unit step, and `from` a unit pitch. */
+TEMPLATE void transpose(fr_dtype bits, view to, view from, area a) {
     for (int64_t i = 0; i < a.width; i += LANES) {
         for (int64_t line = 0; line < a.lines; line += LANES) {
             area rest = {MIN(a.lines - line, LANES), MIN(a.width - i, LANES)};
             view out = view_at(to, line, i), in = view_at(from, line, i);
             if (rest.lines == LANES && rest.width == LANES)
-                transpose_square(out, in, (area){LANES, LANES});
+                transpose_square(bits, out, in, (area){LANES, LANES});
             else
-                transpose_square(out, in, rest);
+                transpose_square(bits, out, in, rest);
         }
     }
 }
 
 void FOR_ISA(copy)(view to, view from, area a, int size) {
-    bool runs_across = to.step != size && to.pitch == size && a.lines >= LANES / 4;
-    if (a.width == 1 || (runs_across && (size == 4 || a.lines > a.width))) {
+    bool zips = (size == 2 || size == 4) && MIN(a.lines, a.width) >= MAX(LANES / 4, 2);
+    bool runs_across = to.step != size && to.pitch == size && (zips || a.lines > a.width);
+    if (a.width == 1 || runs_across) {
         to = transposed(to);
         from = transposed(from);
         a = (area){a.width, a.lines};
     }
     if (to.pitch == a.width * to.step && from.pitch == a.width * from.step)
         a = (area){1, a.lines * a.width};
-    if (size == 4 && to.step == 4 && from.pitch == 4 && from.step != 4 && from.step != 0 &&
-        MIN(a.lines, a.width) >= LANES / 4) {
-        transpose(to, from, a);
+    if (zips && to.step == size && from.pitch == size && from.step != size && from.step != 0) {
+        size == 4 ? transpose(FR_FLOAT32, to, from, a) : transpose(FR_UINT16, to, from, a);
         return;
     }
     switch (size) {

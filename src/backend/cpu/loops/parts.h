@@ -4,7 +4,7 @@
 
 #include "backend/cpu/loops/vector.h"
 
-enum { PANEL_VECTORS = REGISTERS / 8, PANEL_WIDTH = PANEL_VECTORS * LANES };
+enum { PANEL_VECTORS = REGISTERS / 8, GEMV_VECTORS = REGISTERS == 32 ? MAX_VECTORS : 3 };
 
 block_loop FOR_ISA(widen), FOR_ISA(pack), FOR_ISA(narrow);
 void FOR_ISA(copy)(view to, view from, area a, int size);

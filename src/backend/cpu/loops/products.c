@@ -18,7 +18,7 @@ TEMPLATE void add_terms(fr_dtype dtype, int vectors, vec sums[][4], const char *
 
 /* The four rows lie a quarter of the matrix apart, which makes four long streams through memory. */
 TEMPLATE void along_rows(fr_dtype dtype, int vectors, const product *p) {
-    const int64_t per_line = CACHE_LINE / float_size(dtype), quarter = ceil_div(p->outputs, 4);
+    const int64_t quarter = ceil_div(p->outputs, 4);
     for (int64_t i = 0; i < quarter; i++) {
         const char *rows[4];
         vec sums[MAX_VECTORS][4];
@@ -27,16 +27,15 @@ TEMPLATE void along_rows(fr_dtype dtype, int vectors, const product *p) {
             UNROLLED for (int v = 0; v < vectors; v++) sums[v][r] = splat(0);
         }
         int64_t j = 0;
-        for (; j + per_line <= p->depth; j += per_line) {
-            UNROLLED for (int r = 0; r < 4; r++) {
+        for (; j + LANES <= p->depth; j += LANES) {
+            /* With more arithmetic to a load, the core no longer looks far enough ahead by itself.
+             */
+            UNROLLED for (int r = 0; r < 4 && vectors > 1; r++) {
                 __builtin_prefetch(rows[r] + j * float_size(dtype) + PREFETCH_BYTES);
             }
-            UNROLLED for (int64_t part = 0; part < per_line; part += LANES) {
-                add_terms(dtype, vectors, sums, rows, p, j + part, LANES);
-            }
+            add_terms(dtype, vectors, sums, rows, p, j, LANES);
         }
-        for (; j < p->depth; j += LANES)
-            add_terms(dtype, vectors, sums, rows, p, j, MIN(p->depth - j, LANES));
+        if (j < p->depth) add_terms(dtype, vectors, sums, rows, p, j, p->depth - j);
         UNROLLED for (int v = 0; v < vectors; v++) {
             vec totals = vec_reduce_four(add_f32, sums[v][0], sums[v][1], sums[v][2], sums[v][3]);
             UNROLLED for (int r = 0; r < 4; r++) {
@@ -47,12 +46,30 @@ TEMPLATE void along_rows(fr_dtype dtype, int vectors, const product *p) {
     }
 }
 
-/* ---- gemv along the matrix's columns: a band of them is scaled and added at a time ---- */
+/* ---- gemv along the matrix's columns, which are scaled and added ---- */
 
 typedef struct strip {
     int width;     /* in vectors */
     int64_t lanes; /* in each */
 } strip;
+
+/* Four columns, and what each vector scales them by. */
+typedef struct band {
+    const char *columns[4];
+    vec factors[MAX_VECTORS][4];
+} band;
+
+TEMPLATE void add_band(fr_dtype dtype, int vectors, const band *b, const product *p, int64_t i,
+                       int64_t lanes) {
+    vec weights[4];
+    UNROLLED for (int c = 0; c < 4; c++) weights[c] =
+        vec_load(dtype, b->columns[c] + i * float_size(dtype), lanes);
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        vec sum = vec_load(FR_FLOAT32, p->out[v] + i, lanes);
+        UNROLLED for (int c = 0; c < 4; c++) sum = vec_fma(weights[c], b->factors[v][c], sum);
+        vec_store(FR_FLOAT32, p->out[v] + i, sum, lanes);
+    }
+}
 
 TEMPLATE void add_strip(fr_dtype dtype, int vectors, strip s, const product *p, int64_t i,
                         int64_t first, int64_t end) {
@@ -63,10 +80,7 @@ TEMPLATE void add_strip(fr_dtype dtype, int vectors, strip s, const product *p, 
     for (int64_t j = first; j < end; j++) {
         const char *column = p->matrix.data + j * p->matrix.step + i * float_size(dtype);
         UNROLLED for (int64_t w = 0; w < s.width; w++) {
-            const char *at = column + w * LANES * float_size(dtype);
-            if ((at - column) % CACHE_LINE == 0)
-                __builtin_prefetch(at + (end - first) * p->matrix.step, 0, 2);
-            vec weights = vec_load(dtype, at, s.lanes);
+            vec weights = vec_load(dtype, column + w * LANES * float_size(dtype), s.lanes);
             UNROLLED for (int v = 0; v < vectors; v++) {
                 sums[v][w] = vec_fma(weights, splat(p->vectors[v][j]), sums[v][w]);
             }
@@ -80,11 +94,23 @@ TEMPLATE void add_strip(fr_dtype dtype, int vectors, strip s, const product *p, 
     }
 }
 
+/* Long columns go by fours, again as four streams. Short ones are summed in registers. */
 TEMPLATE void along_columns(fr_dtype dtype, int vectors, const product *p) {
-    enum { STRIP_LANES = 4 * LANES };
-    int64_t band = p->outputs <= 128 ? 32 : 8;
-    for (int64_t first = 0; first < p->depth; first += band) {
-        int64_t i = 0, end = MIN(first + band, p->depth);
+    enum { STRIP_LANES = 4 * LANES, STRIP_DEPTH = 32, LONG_COLUMN = 256 };
+    int64_t quarter = p->outputs >= LONG_COLUMN ? p->depth / 4 : 0;
+    for (int64_t n = 0; n < quarter; n++) {
+        band b;
+        UNROLLED for (int c = 0; c < 4; c++) {
+            int64_t j = n + c * quarter;
+            b.columns[c] = view_at(p->matrix, 0, j).data;
+            UNROLLED for (int v = 0; v < vectors; v++) b.factors[v][c] = splat(p->vectors[v][j]);
+        }
+        int64_t i = 0;
+        for (; i + LANES <= p->outputs; i += LANES) add_band(dtype, vectors, &b, p, i, LANES);
+        if (i < p->outputs) add_band(dtype, vectors, &b, p, i, p->outputs - i);
+    }
+    for (int64_t first = 4 * quarter; first < p->depth; first += STRIP_DEPTH) {
+        int64_t i = 0, end = MIN(first + STRIP_DEPTH, p->depth);
         for (; i + STRIP_LANES <= p->outputs; i += STRIP_LANES)
             add_strip(dtype, vectors, (strip){4, LANES}, p, i, first, end);
         for (; i < p->outputs; i += LANES)
@@ -104,7 +130,7 @@ TEMPLATE void gemv_of(fr_dtype dtype, const product *p) {
     case 1: gemv_with(dtype, 1, p); break;
     case 2: gemv_with(dtype, 2, p); break;
     case 3: gemv_with(dtype, 3, p); break;
-    default: gemv_with(dtype, 4, p); break;
+    default: gemv_with(dtype, GEMV_VECTORS, p); break;
     }
 }
 
@@ -119,54 +145,71 @@ void FOR_ISA(gemv)(const product *p) {
 
 /* ---- gemm: a panel of the result stays in registers over the whole depth ---- */
 
-TEMPLATE void add_outer_product(int vectors, vec sums[][PANEL_VECTORS], const panel_product *p,
-                                int64_t j) {
+/* float64 lanes travel as `vec` too. */
+TEMPLATE vec multiply_add_any(bool wide, const char *a, vec b, vec c) {
+    if (!wide) return vec_fma(splat(*(const f32 *)a), b, c);
+    return (vec)vec_fma_f64(*(const f64 *)a - (vec_f64){0}, (vec_f64)b, (vec_f64)c);
+}
+
+TEMPLATE void add_outer_product(bool wide, int vectors, vec sums[][PANEL_VECTORS],
+                                const panel_product *p, int64_t j) {
     vec b[PANEL_VECTORS];
-    UNROLLED for (int64_t v = 0; v < vectors; v++) {
-        b[v] = vec_load(FR_FLOAT32, p->b + j * PANEL_WIDTH + v * LANES, LANES);
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        b[v] = vec_load(FR_FLOAT32, p->b + (j * PANEL_VECTORS + v) * sizeof(vec), LANES);
     }
     UNROLLED for (int r = 0; r < PANEL_ROWS; r++) {
-        vec a = splat(((const f32 *)view_at(p->a, r, 0).data)[j]);
-        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = vec_fma(a, b[v], sums[r][v]);
+        const char *a = view_at(p->a, r, 0).data + j * (wide ? sizeof(f64) : sizeof(f32));
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            sums[r][v] = multiply_add_any(wide, a, b[v], sums[r][v]);
+        }
     }
 }
 
-TEMPLATE void multiply_panel(int vectors, const panel_product *p) {
+TEMPLATE void write_sum(bool wide, bool add, char *c, vec sum, int64_t words) {
+    if (add) {
+        vec before = vec_load(FR_FLOAT32, c, words);
+        sum = wide ? (vec)((vec_f64)sum + (vec_f64)before) : sum + before;
+    }
+    vec_store(FR_FLOAT32, c, sum, words);
+}
+
+TEMPLATE void multiply_panel(bool wide, int vectors, const panel_product *p) {
     enum { BETWEEN_FETCHES = 4 };
     vec sums[PANEL_ROWS][PANEL_VECTORS];
     UNROLLED for (int r = 0; r < PANEL_ROWS; r++) {
         UNROLLED for (int v = 0; v < vectors; v++) {
             sums[r][v] = splat(0);
-            __builtin_prefetch(view_at(p->c, r, (int64_t)v * LANES).data, 1);
+            __builtin_prefetch(view_at(p->c, r, 0).data + v * sizeof(vec), 1);
         }
     }
     int64_t j = 0;
     for (int64_t line = 0; line < p->ahead_size.lines; line++) {
         for (int64_t i = 0; i < p->ahead_size.width && j + BETWEEN_FETCHES <= p->depth; i++) {
             __builtin_prefetch(view_at(p->ahead, line, i).data, 0, 2);
-            _Pragma("GCC unroll 1") for (int64_t end = j + BETWEEN_FETCHES; j < end; j++) {
-                add_outer_product(vectors, sums, p, j);
-            }
+#pragma GCC unroll 1
+            for (int64_t end = j + BETWEEN_FETCHES; j < end; j++)
+                add_outer_product(wide, vectors, sums, p, j);
         }
     }
-    for (; j < p->depth; j++) add_outer_product(vectors, sums, p, j);
+    for (; j < p->depth; j++) add_outer_product(wide, vectors, sums, p, j);
     UNROLLED for (int r = 0; r < PANEL_ROWS; r++) {
         if (r == p->size.lines) break;
         UNROLLED for (int64_t v = 0; v < vectors; v++) {
-            f32 *c = (f32 *)view_at(p->c, r, 0).data + v * LANES;
-            int64_t lanes = v < vectors - 1 ? LANES : p->size.width - v * LANES;
-            vec total = p->add ? sums[r][v] + vec_load(FR_FLOAT32, c, lanes) : sums[r][v];
-            if (lanes == LANES)
-                vec_store(FR_FLOAT32, c, total, LANES);
+            char *c = view_at(p->c, r, 0).data + v * sizeof(vec);
+            int64_t words = (p->size.width << wide) - v * LANES;
+            if (v < vectors - 1 || words == LANES)
+                write_sum(wide, p->add, c, sums[r][v], LANES);
             else
-                vec_store(FR_FLOAT32, c, total, lanes);
+                write_sum(wide, p->add, c, sums[r][v], words);
         }
     }
 }
 
 void FOR_ISA(gemm_panel)(const panel_product *p) {
     const panel_product own = *p;
+    bool wide = own.dtype == FR_FLOAT64;
     UNROLLED for (int vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
-        if (vectors == ceil_div(own.size.width, LANES)) multiply_panel(vectors, &own);
+        if (vectors != ceil_div(own.size.width << wide, LANES)) continue;
+        wide ? multiply_panel(true, vectors, &own) : multiply_panel(false, vectors, &own);
     }
 }

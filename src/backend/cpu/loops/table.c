@@ -81,8 +81,10 @@ const loops FOR_ISA(loops) = {
     .copy = FOR_ISA(copy),
     .gather = FOR_ISA(gather),
     .chain = FOR_ISA(chain),
+    .end_streams = vec_end_streams,
     .reduce_lines = FOR_ISA(reduce_lines),
     .gemv = FOR_ISA(gemv),
     .gemm_panel = FOR_ISA(gemm_panel),
-    .panel_width = PANEL_WIDTH,
+    .panel_bytes = PANEL_VECTORS * sizeof(vec),
+    .gemv_vectors = GEMV_VECTORS,
 };

@@ -58,6 +58,7 @@ enum { LANES = 4, REGISTERS = 32 };
 
 typedef f32 vec __attribute__((vector_size(LANES * sizeof(f32))));
 typedef f64 vec_f64 __attribute__((vector_size(sizeof(vec))));
+typedef u16 vec_halves __attribute__((vector_size(sizeof(vec) / 2)));
 
 TEMPLATE vec splat(f32 a) {
     return a - (vec){0};
@@ -70,6 +71,18 @@ TEMPLATE vec vec_fma(vec a, vec b, vec c) {
     return _mm256_fmadd_ps(a, b, c);
 #elif defined(__aarch64__)
     return vfmaq_f32(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
+TEMPLATE vec_f64 vec_fma_f64(vec_f64 a, vec_f64 b, vec_f64 c) {
+#if defined(__AVX512F__)
+    return _mm512_fmadd_pd(a, b, c);
+#elif defined(__AVX2__)
+    return _mm256_fmadd_pd(a, b, c);
+#elif defined(__aarch64__)
+    return vfmaq_f64(c, a, b);
 #else
     return a * b + c;
 #endif
@@ -94,77 +107,6 @@ TEMPLATE void vec_zip(vec a, vec b, vec *low, vec *high) {
 #endif
 }
 
-/* A store past the caches, to an aligned address. vec_end_streams must follow. */
-TEMPLATE void vec_stream(char *to, vec a) {
-#if defined(__AVX512F__)
-    _mm512_stream_ps((f32 *)to, a);
-#elif defined(__AVX2__)
-    _mm256_stream_ps((f32 *)to, a);
-#elif defined(__aarch64__)
-    memcpy(to, &a, sizeof a); /* these cores notice streams by themselves */
-#else
-    _mm_stream_ps((f32 *)to, a);
-#endif
-}
-
-TEMPLATE void vec_end_streams(void) {
-#if defined(__x86_64__)
-    _mm_sfence();
-#endif
-}
-
-/* Copies `count` elements, at most a vector of them, and touches no other byte. */
-TEMPLATE void copy_lanes(void *to, const void *from, int64_t count, int size) {
-    if (__builtin_constant_p(count) && count == LANES) {
-        memcpy(to, from, (size_t)LANES * size);
-        return;
-    }
-    /* Two moves of a fixed size, which may overlap, are much quicker than a call to memcpy. */
-    UNROLLED for (int64_t part = LANES; part >= 1; part /= 2) {
-        if (count < part) continue;
-        memcpy(to, from, part * size);
-        int64_t last = (count - part) * size;
-        memcpy((char *)to + last, (const char *)from + last, part * size);
-        return;
-    }
-}
-
-TEMPLATE int float_size(fr_dtype dtype) {
-    return dtype == FR_FLOAT32 ? 4 : 2;
-}
-
-/* Loads `count` float32, float16 or bfloat16 elements. The other lanes are zero. */
-TEMPLATE vec vec_load(fr_dtype dtype, const void *from, int64_t count) {
-#if defined(__AVX512F__)
-    __mmask16 mask = (__mmask16)((1U << count) - 1);
-    bool whole = __builtin_constant_p(count) && count == LANES;
-    if (dtype == FR_FLOAT32)
-        return whole ? _mm512_loadu_ps(from) : _mm512_maskz_loadu_ps(mask, from);
-    __m256i halves = whole ? _mm256_loadu_si256(from) : _mm256_maskz_loadu_epi16(mask, from);
-    if (dtype == FR_FLOAT16) return _mm512_cvtph_ps(halves);
-    return (vec)_mm512_slli_epi32(_mm512_cvtepu16_epi32(halves), 16);
-#else
-    vec result = {0};
-    if (dtype == FR_FLOAT32) {
-        copy_lanes(&result, from, count, 4);
-        return result;
-    }
-    u16 __attribute__((vector_size(LANES * 2))) halves = {0};
-    copy_lanes(&halves, from, count, 2);
-#if defined(__AVX2__)
-    if (dtype == FR_FLOAT16) return _mm256_cvtph_ps((__m128i)halves);
-    return (vec)_mm256_slli_epi32(_mm256_cvtepu16_epi32((__m128i)halves), 16);
-#elif defined(__aarch64__)
-    return dtype == FR_FLOAT16 ? vcvt_f32_f16((float16x4_t)halves) : (vec)vshll_n_u16(halves, 16);
-#else
-    VECTORISED for (int i = 0; i < LANES; i++) {
-        result[i] = dtype == FR_FLOAT16 ? widen_f16(halves[i]) : widen_bf16(halves[i]);
-    }
-    return result;
-#endif
-#endif
-}
-
 /* A scalar body on each lane. The compiler makes vector instructions of it. */
 TEMPLATE vec vec_unary(f32 (*body)(f32), vec a) {
     f32 lanes[LANES];
@@ -183,52 +125,151 @@ TEMPLATE vec vec_binary(f32 (*body)(f32, f32), vec a, vec b) {
     return a;
 }
 
-/* Stores the first `count` lanes, rounded to float32, float16 or bfloat16. */
-TEMPLATE void vec_store(fr_dtype dtype, void *to, vec a, int64_t count) {
+/* ---- 16-bit floats ---- */
+
+/* Puts each element in the high half of a lane. */
+TEMPLATE vec vec_raise(vec_halves a) {
 #if defined(__AVX512F__)
-    __mmask16 mask = (__mmask16)((1U << count) - 1);
-    bool whole = __builtin_constant_p(count) && count == LANES;
-    if (dtype == FR_FLOAT32) {
-        whole ? _mm512_storeu_ps(to, a) : _mm512_mask_storeu_ps(to, mask, a);
-        return;
-    }
-    __m256i halves =
-        dtype == FR_FLOAT16
-            ? _mm512_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT)
-            : _mm512_cvtepi32_epi16(_mm512_srli_epi32((__m512i)vec_unary(narrow_bf16, a), 16));
-    whole ? _mm256_storeu_si256(to, halves) : _mm256_mask_storeu_epi16(to, mask, halves);
-#else
-    if (dtype == FR_FLOAT32) {
-        copy_lanes(to, &a, count, 4);
-        return;
-    }
-#if defined(__AVX2__)
-    __m128i halves = _mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT);
-    if (dtype == FR_BFLOAT16) {
-        __m256i words = _mm256_srli_epi32((__m256i)vec_unary(narrow_bf16, a), 16);
-        halves =
-            _mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
-    }
+    __m512i order = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    return (vec)_mm512_maskz_permutexvar_epi16(0xaaaaaaaa, _mm512_slli_epi32(order, 16),
+                                               _mm512_castsi256_si512((__m256i)a));
+#elif defined(__AVX2__)
+    __m256i order = _mm256_setr_epi16(-1, 0x100, -1, 0x302, -1, 0x504, -1, 0x706, -1, 0x908, -1,
+                                      0xb0a, -1, 0xd0c, -1, 0xf0e);
+    return (vec)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256((__m128i)a), order);
 #elif defined(__aarch64__)
-    uint16x4_t halves = dtype == FR_FLOAT16
-                            ? (uint16x4_t)vcvt_f16_f32(a)
-                            : vshrn_n_u32((uint32x4_t)vec_unary(narrow_bf16, a), 16);
+    return (vec)vshll_n_u16(a, 16);
 #else
-    u16 halves[LANES];
-    VECTORISED for (int i = 0; i < LANES; i++) {
-        halves[i] = dtype == FR_FLOAT16 ? pack_f16(a[i]) : pack_bf16(a[i]);
-    }
+    return (vec)_mm_unpacklo_epi16(_mm_setzero_si128(), _mm_cvtsi64_si128((i64)a));
 #endif
-    copy_lanes(to, &halves, count, 2);
+}
+
+/* The high half of each lane. */
+TEMPLATE vec_halves vec_lower(vec a) {
+#if defined(__AVX512F__)
+    return (vec_halves)_mm512_cvtepi32_epi16(_mm512_srli_epi32((__m512i)a, 16));
+#elif defined(__AVX2__)
+    __m256i words = _mm256_srli_epi32((__m256i)a, 16);
+    return (vec_halves)_mm_packus_epi32(_mm256_castsi256_si128(words),
+                                        _mm256_extracti128_si256(words, 1));
+#elif defined(__aarch64__)
+    return vshrn_n_u32((uint32x4_t)a, 16);
+#else
+    __m128i words = _mm_srai_epi32((__m128i)a, 16);
+    return (vec_halves)_mm_cvtsi128_si64(_mm_packs_epi32(words, words));
+#endif
+}
+
+static inline f32 widen_raised_f16(f32 a) {
+    return widen_f16((f16)(bits_of_f32(a) >> 16));
+}
+
+static inline f32 pack_raised_f16(f32 a) {
+    return f32_from_bits((u32)pack_f16(a) << 16);
+}
+
+TEMPLATE vec vec_widen(fr_dtype dtype, vec_halves a) {
+    if (dtype != FR_FLOAT16) return vec_raise(a);
+#if defined(__AVX512F__)
+    return _mm512_cvtph_ps((__m256i)a);
+#elif defined(__AVX2__)
+    return _mm256_cvtph_ps((__m128i)a);
+#elif defined(__aarch64__)
+    return vcvt_f32_f16((float16x4_t)a);
+#else
+    return vec_unary(widen_raised_f16, vec_raise(a));
+#endif
+}
+
+TEMPLATE vec_halves vec_pack(fr_dtype dtype, vec a) {
+    if (dtype != FR_FLOAT16) return vec_lower(dtype == FR_BFLOAT16 ? vec_unary(narrow_bf16, a) : a);
+#if defined(__AVX512F__)
+    return (vec_halves)_mm512_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(__AVX2__)
+    return (vec_halves)_mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(__aarch64__)
+    return (vec_halves)vcvt_f16_f32(a);
+#else
+    return vec_lower(vec_unary(pack_raised_f16, a));
 #endif
 }
 
 TEMPLATE vec vec_narrow(fr_dtype dtype, vec a) {
-    if (dtype == FR_BFLOAT16) return vec_unary(narrow_bf16, a);
-    u16 halves[LANES];
-    vec_store(dtype, halves, a, LANES);
-    return vec_load(dtype, halves, LANES);
+    return dtype == FR_BFLOAT16 ? vec_unary(narrow_bf16, a) : vec_widen(dtype, vec_pack(dtype, a));
 }
+
+/* ---- Memory. `dtype` is float32, float16 or bfloat16, or uint16 to move any 16 bits as they are.
+ * Only `count` elements are touched, and the other lanes of a load are zero. ---- */
+
+TEMPLATE int float_size(fr_dtype dtype) {
+    return dtype == FR_FLOAT32 ? 4 : 2;
+}
+
+TEMPLATE bool is_whole(int64_t count) {
+    return __builtin_constant_p(count) && count == LANES;
+}
+
+TEMPLATE void copy_lanes(void *to, const void *from, int64_t count, int size) {
+    /* Two moves of a fixed size, which may overlap, are much quicker than a call to memcpy. */
+    UNROLLED for (int64_t part = LANES; part >= 1; part /= 2) {
+        if (count < part) continue;
+        memcpy(to, from, part * size);
+        int64_t last = (count - part) * size;
+        if (part < LANES) memcpy((char *)to + last, (const char *)from + last, part * size);
+        return;
+    }
+}
+
+TEMPLATE vec vec_load(fr_dtype dtype, const void *from, int64_t count) {
+#if defined(__AVX512F__)
+    __mmask16 mask = (__mmask16)((1U << count) - 1);
+    if (!is_whole(count) && dtype == FR_FLOAT32) return _mm512_maskz_loadu_ps(mask, from);
+    if (!is_whole(count)) return vec_widen(dtype, (vec_halves)_mm256_maskz_loadu_epi16(mask, from));
+#elif defined(__AVX2__)
+    __m256i mask = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    mask = _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), mask);
+    if (!is_whole(count) && dtype == FR_FLOAT32) return _mm256_maskload_ps(from, mask);
+#endif
+    vec floats = {0};
+    vec_halves halves = {0};
+    copy_lanes(dtype == FR_FLOAT32 ? (void *)&floats : &halves, from, count, float_size(dtype));
+    return dtype == FR_FLOAT32 ? floats : vec_widen(dtype, halves);
+}
+
+TEMPLATE void vec_store(fr_dtype dtype, void *to, vec a, int64_t count) {
+    vec_halves halves = vec_pack(dtype, a);
+#if defined(__AVX512F__)
+    __mmask16 mask = (__mmask16)((1U << count) - 1);
+    if (!is_whole(count)) {
+        dtype == FR_FLOAT32 ? _mm512_mask_storeu_ps(to, mask, a)
+                            : _mm256_mask_storeu_epi16(to, mask, (__m256i)halves);
+        return;
+    }
+#endif
+    copy_lanes(to, dtype == FR_FLOAT32 ? (void *)&a : &halves, count, float_size(dtype));
+}
+
+/* Stores a whole vector past the caches, at an aligned address. vec_end_streams must follow. */
+TEMPLATE void vec_stream(fr_dtype dtype, void *to, vec a) {
+    bool wide = dtype == FR_FLOAT32;
+#if defined(__AVX512F__)
+    wide ? _mm512_stream_ps(to, a) : _mm256_stream_si256(to, (__m256i)vec_pack(dtype, a));
+#elif defined(__AVX2__)
+    wide ? _mm256_stream_ps(to, a) : _mm_stream_si128(to, (__m128i)vec_pack(dtype, a));
+#elif defined(__aarch64__)
+    vec_store(wide ? FR_FLOAT32 : dtype, to, a, LANES); /* these cores notice streams themselves */
+#else
+    wide ? _mm_stream_ps(to, a) : _mm_stream_si64(to, (i64)vec_pack(dtype, a));
+#endif
+}
+
+static inline void vec_end_streams(void) {
+#if defined(__x86_64__)
+    _mm_sfence();
+#endif
+}
+
+/* ---- Reductions ---- */
 
 /* Combines lane i with lane i + LANES / 2, in `a` and in `b`, and interleaves the two results. */
 TEMPLATE vec vec_fold(f32 (*body)(f32, f32), vec a, vec b) {
