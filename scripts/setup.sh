@@ -38,7 +38,7 @@ python_packages() {
 case ${1:-} in
 build)
     system_packages gcc libc6-dev cmake ninja-build pkg-config ca-certificates \
-        libblis-serial-dev libsleef-dev libxxhash-dev opencl-c-headers libclblast-dev \
+        libsleef-dev libxxhash-dev opencl-c-headers libclblast-dev \
         libjansson-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libcmocka-dev
     ;;
 test)
