@@ -10,6 +10,8 @@
 
 const loops *isa;
 
+bool isa_has_pairs;
+
 typedef struct candidate {
     const loops *loops;
     bool supported;
@@ -38,6 +40,11 @@ static fr_status choose_isa(void) {
         if (!c->supported)
             return fr_fail(FR_ERROR_DEVICE, "FERRULE_CPU_ISA: this processor has no %s", wanted);
         isa = c->loops;
+#if defined(__x86_64__)
+        /* Intel's cores have the instruction too, but it is known to gain only on AMD's. */
+        isa_has_pairs =
+            isa == &loops_avx512 && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512bf16");
+#endif
         return FR_OK;
     }
     return fr_fail(FR_ERROR_DEVICE, "FERRULE_CPU_ISA is \"%s\", not %s", wanted, names);

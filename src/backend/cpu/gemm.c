@@ -30,6 +30,7 @@ typedef struct gemm {
 /* c = a b, where c has `size`. */
 typedef struct block {
     fr_dtype dtype, result_dtype;
+    fr_dtype panel_dtype;
     view a, b, c;
     area size;
     int64_t depth;
@@ -94,10 +95,8 @@ static void multiply_panels(const block *b, view a, view c, int64_t first, int64
                             gemm_memory *memory) {
     int64_t panel = isa->panel_bytes / a.step, calls = ceil_div(b->size.lines, PANEL_ROWS);
     int64_t reals = b->dtype == FR_COMPLEX64 ? 2 : 1;
-    panel_product p = {.dtype = b->dtype == FR_FLOAT64 ? FR_FLOAT64 : FR_FLOAT32,
-                       .depth = depth * reals,
-                       .b = (char *)memory->b,
-                       .add = first > 0};
+    panel_product p = {
+        .dtype = b->panel_dtype, .depth = depth * reals, .b = (char *)memory->b, .add = first > 0};
     for (int64_t column = 0; column < b->size.width; column += panel) {
         int64_t width = MIN(b->size.width - column, panel);
         area next = {depth, MIN(b->size.width - column - width, panel)};
@@ -132,6 +131,15 @@ static void multiply(const block *b, gemm_memory *memory) {
     if (packs) convert_lines(isa->pack, b->result_dtype, b->c, c, b->size);
 }
 
+/* Where both operands are dense in depth, pairs of bfloat16 are copied as if they were float32. */
+static void pair_up(block *b) {
+    if (b->dtype != FR_BFLOAT16 || b->depth % 2 || b->a.step != 2 || b->b.pitch != 2) return;
+    b->dtype = FR_FLOAT32;
+    b->panel_dtype = FR_BFLOAT16;
+    b->a.step = b->b.pitch = sizeof(float);
+    b->depth /= 2;
+}
+
 static view matrix_of(const gemm *g, int access, int64_t batch, int line_axis, int run_axis) {
     const memory_access *a = &g->k->accesses[access];
     int64_t size = dtypes[a->dtype].size;
@@ -153,11 +161,13 @@ static void multiply_block(void *context, int64_t task, int worker) {
     int64_t column = task % g->blocks.width * g->block.width, batch = task / g->blocks.width;
     block b = {k->accesses[0].dtype,
                k->accesses[2].dtype,
+               k->accesses[0].dtype == FR_FLOAT64 ? FR_FLOAT64 : FR_FLOAT32,
                view_at(matrix_of(g, 0, batch, m, inner), row, 0),
                view_at(matrix_of(g, 1, batch, inner, n), 0, column),
                view_at(matrix_of(g, 2, batch, m, n), row, column),
                {MIN(k->shape[m] - row, g->block.lines), MIN(k->shape[n] - column, g->block.width)},
                k->shape[inner]};
+    if (isa_has_pairs) pair_up(&b);
     multiply(&b, (gemm_memory *)worker_memory(g->context, worker));
 }
 

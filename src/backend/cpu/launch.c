@@ -15,7 +15,7 @@ enum {
     MOST_POINTS = 16384,
     TASKS_PER_THREAD = 8,
     MOST_KEPT = 4,
-    UNCACHED_BYTES = 4 << 20, /* more than the second-level caches hold */
+    NEAR_BYTES = 4 << 20, /* more than the second-level caches hold */
 };
 
 int64_t streaming_bytes;
@@ -107,6 +107,12 @@ static access_traits traits_of(const launch *l, const instruction *in, bool has_
     return (access_traits){a->dtype, along ? PER_POINT : pitch ? PER_LINE : PER_TILE, along == 1};
 }
 
+/* Whether an instruction moves at least `bytes` through dense memory. */
+static bool exceeds(const kernel *k, const instruction *in, access_traits traits, int64_t bytes) {
+    return in->per_point && traits.unit_step &&
+           kernel_points(k, 0, k->rank) >= bytes / dtypes[traits.dtype].size;
+}
+
 static program *program_for(const launch *l, const launch *before) {
     const kernel *k = l->k;
     access_traits traits[KERNEL_MAX_INSTRUCTIONS];
@@ -119,8 +125,11 @@ static program *program_for(const launch *l, const launch *before) {
                          : l->line_axis == l->row_axis ? PER_LINE
                                                        : PER_TILE;
     }
-    for (int i = 0; i < k->instruction_count; i++)
-        traits[i] = traits_of(l, &k->instructions[i], key.passes);
+    for (int i = 0; i < k->instruction_count; i++) {
+        const instruction *in = &k->instructions[i];
+        traits[i] = traits_of(l, in, key.passes);
+        key.streams |= in->op == INSTR_STORE && exceeds(k, in, traits[i], streaming_bytes);
+    }
     if (!before || !before->program || !program_fits(before->program, &key))
         return program_new(&key);
     before->program->references++;
@@ -162,7 +171,10 @@ static void tile_map(launch *l, int64_t tasks) {
         shape_tile(l, points, points / together, RUN_MULTIPLE);
         return;
     }
-    int64_t lines = MIN(k->shape[l->line_axis], 32);
+    /* From far away, longer runs on both sides are worth a tile that overflows the first cache. */
+    bool far = kernel_points(k, 0, k->rank) >= NEAR_BYTES / 2;
+    if (far) points = MIN(4 * points, most_points(l->program));
+    int64_t lines = MIN(k->shape[l->line_axis], far ? 64 : 32);
     shape_tile(l, points, points / lines, SHORT_RUN);
 }
 
@@ -249,20 +261,17 @@ static int64_t cost_of(const launch *l) {
     return (int64_t)MIN(per_row * (double)kernel_points(k, 0, k->outer_rank), 0x1p40);
 }
 
-static void plan_memory_traffic(launch *l) {
+/* The first input that runs along the rows, if it is likely to come from far away. */
+static int access_to_fetch(const launch *l) {
     const kernel *k = l->k;
-    int64_t points = kernel_points(k, 0, k->rank);
-    l->fetched_access = NO_VALUE;
-    for (int i = k->instruction_count - 1; i >= 0; i--) {
+    for (int i = 0; i < k->instruction_count && k->passes > 1; i++) {
         const instruction *in = &k->instructions[i];
-        access_traits traits = l->program->key.traits[i];
-        if (!in->per_point || !traits.unit_step) continue;
-        int64_t size = dtypes[traits.dtype].size;
-        if (in->op == INSTR_STORE) l->streams |= points >= streaming_bytes / size;
-        if (in->op == INSTR_LOAD && in->args[0] == NO_VALUE && points >= UNCACHED_BYTES / size &&
+        if (in->op == INSTR_LOAD && in->args[0] == NO_VALUE &&
+            exceeds(k, in, l->program->key.traits[i], NEAR_BYTES) &&
             k->accesses[in->slot].strides[l->row_axis])
-            l->fetched_access = in->slot;
+            return in->slot;
     }
+    return NO_VALUE;
 }
 
 static void cut_grid(launch *l) {
@@ -283,7 +292,7 @@ static void cut_grid(launch *l) {
     l->tiles_per_batch = count_tiles(l, k->outer_rank, k->rank);
     l->parts = count_parts(l, tasks, points);
     l->tasks = l->parts > 1 ? l->parts * l->batches : MIN(tasks, l->batches);
-    plan_memory_traffic(l);
+    l->fetched_access = access_to_fetch(l);
 }
 
 launch *launch_new(const kernel *k, const launch *before) {

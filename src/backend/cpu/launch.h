@@ -31,7 +31,6 @@ struct launch {
     int64_t tasks;
     int64_t parts; /* into which each batch's row is split; if more than 1, each is a task */
     int64_t slot_bytes;
-    bool streams;       /* whether to write past the caches */
     int fetched_access; /* to read a batch ahead, or NO_VALUE */
     launch *next;
 };

@@ -121,7 +121,7 @@ typedef struct product {
 
 /* c = a b, or c += a b, for at most PANEL_ROWS lines of at most `loops.panel_bytes`. */
 typedef struct panel_product {
-    fr_dtype dtype; /* float32 or float64 */
+    fr_dtype dtype; /* float32 or float64; or bfloat16, where each element is a pair in depth */
     area size;
     int64_t depth;
     view a, c;     /* with unit steps; `a` always has PANEL_ROWS lines */
@@ -148,7 +148,9 @@ typedef struct loops {
     int gemv_vectors; /* the most that fit in registers */
 } loops;
 
-/* The table for this processor, set when the device is opened. */
+/* The table for this processor, and whether it multiplies pairs of bfloat16 faster than two
+ * float32. Both are set when the device is opened. */
 extern const loops *isa;
+extern bool isa_has_pairs;
 
 #endif

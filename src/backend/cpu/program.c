@@ -190,6 +190,7 @@ static bool make_in_place(builder *b, int value, int store) {
     if (p->steps.items[p->steps.count - 1].result != value || v->home != HOME_SLOT ||
         v->spread != PER_POINT || !b->key->traits[store].unit_step)
         return false;
+    if (b->key->streams && !b->chain_length) return false; /* only chains and stores can stream */
     v->home = HOME_OUTPUT;
     v->place = b->key->instructions[store].slot;
     return true;
@@ -267,7 +268,8 @@ bool program_fits(const program *p, const program_key *key) {
     const program_key *own = &p->key;
     size_t count = key->instruction_count;
     return own->passes == key->passes && own->row_spread == key->row_spread &&
-           own->most_kept == key->most_kept && own->instruction_count == key->instruction_count &&
+           own->most_kept == key->most_kept && own->streams == key->streams &&
+           own->instruction_count == key->instruction_count &&
            memcmp(own->instructions, key->instructions, count * sizeof *key->instructions) == 0 &&
            memcmp(own->traits, key->traits, count * sizeof *key->traits) == 0;
 }

@@ -79,6 +79,7 @@ typedef struct program_key {
     int passes;        /* 0 for a map or a gemv */
     spread row_spread; /* of a per-row value, within a pass */
     int most_kept;
+    bool streams; /* whether the outputs are too large for the caches */
     int instruction_count;
     const instruction *instructions;
     const access_traits *traits; /* for each instruction */

@@ -99,7 +99,7 @@ static void run_batches(void *context, int64_t task, int worker) {
         run_batch(&f);
         advance(&f, 0, l->k->outer_rank);
     }
-    if (l->streams) isa->end_streams();
+    if (l->program->key.streams) isa->end_streams();
 }
 
 /* ---- Split rows: one task for each part of each batch, then one to merge each batch ---- */
@@ -128,7 +128,7 @@ static void run_part(void *context, int64_t task, int worker) {
     run_pass(&f, 0, l->tiles_per_batch * f.part / l->parts,
              l->tiles_per_batch * (f.part + 1) / l->parts);
     each_reduction(&f, reduce_share);
-    if (l->streams) isa->end_streams();
+    if (l->program->key.streams) isa->end_streams();
 }
 
 static void merge_parts(void *context, int64_t batch, int worker) {
@@ -143,7 +143,7 @@ static void merge_parts(void *context, int64_t batch, int worker) {
     run_per_row(&f, 0);
     each_reduction(&f, reduce_merge);
     run_per_row(&f, 1);
-    if (f.l->streams) isa->end_streams();
+    if (f.l->program->key.streams) isa->end_streams();
 }
 
 void launch_run(const launch *l, const run_context *context) {

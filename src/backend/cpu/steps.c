@@ -2,6 +2,8 @@
  * moves nothing, and a value that is the same along a line is one element with no step. */
 #include "backend/cpu/frame.h"
 
+#include "base/platform.h"
+
 static const tile_value *value_at(const frame *f, int value) {
     return &f->l->program->values.items[value];
 }
@@ -174,25 +176,52 @@ static view next_batch(const frame *f) {
     return next;
 }
 
+static void run_links(chain_link *links, int count, area size, bool streams) {
+    bool dense = size.lines > 1;
+    for (int i = 0; i < count && dense; i++)
+        dense = links[i].operand.pitch == size.width * links[i].operand.step;
+    if (dense) size = (area){1, size.lines * size.width};
+    if (streams) {
+        /* The ragged ends of short lines would cost more than streaming saves. */
+        view to = links[count - 1].operand;
+        if (size.width * to.step >= 2048 || ((uintptr_t)to.data | to.pitch) % CACHE_LINE == 0)
+            links[count - 1].code += LINK_STREAM - LINK_PUT;
+    }
+    isa->chain(links, count, size);
+}
+
 static void run_chain(frame *f, const step *s) {
     const program_link *plan = f->l->program->links.items + s->first_link;
     chain_link links[MAX_CHAIN_LINKS + 1];
     int count = 0;
+    if (s->link_count < 2) __builtin_unreachable(); /* a get and a put at least */
     if (f->should_fetch) links[count++] = (chain_link){LINK_PREFETCH, next_batch(f)};
     f->should_fetch = false;
-    for (const program_link *link = plan; link < plan + s->link_count; link++) {
+    for (int i = 0; i < s->link_count; i++) {
+        const program_link *link = &plan[i];
         view operand = link->value == NO_VALUE ? (view){f->spills, 0, 0}
                        : link->writes          ? result_view(f, link->value)
                                                : f->views[link->value];
         links[count++] = (chain_link){link->code, operand};
     }
-    if (f->l->streams && count > 1 && may_stream(f, links, count, plan[s->link_count - 1].value))
-        links[count - 1].code += LINK_STREAM - LINK_PUT;
-    area size = f->size;
-    bool dense = size.lines > 1;
-    for (int i = 0; i < count && dense; i++)
-        dense = links[i].operand.pitch == size.width * links[i].operand.step;
-    isa->chain(links, count, dense ? (area){1, size.lines * size.width} : size);
+    bool streams =
+        f->l->program->key.streams && may_stream(f, links, count, plan[s->link_count - 1].value);
+    run_links(links, count, f->size, streams);
+}
+
+/* A chain can stream the bytes of any dtype, as 4-byte words. */
+static void store(const frame *f, const step *s) {
+    view to = window(f, &f->l->k->accesses[s->slot]);
+    int64_t size = value_at(f, s->args[0])->size, bytes = f->size.width * size;
+    if (!f->l->program->key.streams || to.step != size ||
+        ((uintptr_t)to.data | to.pitch | bytes) % sizeof(float)) {
+        isa->copy(to, f->views[s->args[0]], f->size, (int)size);
+        return;
+    }
+    view from = unit_view(f, s->args[0], f->size, 0);
+    to.step = from.step = sizeof(float);
+    chain_link links[] = {{LINK_GET, from}, {LINK_PUT, to}};
+    run_links(links, 2, (area){f->size.lines, bytes / to.step}, true);
 }
 
 void run_steps(frame *f, int first, int end) {
@@ -214,10 +243,7 @@ void run_steps(frame *f, int first, int end) {
         case STEP_RECALL: result_view(f, s->result); break;
         case STEP_REDUCE: reduce_tile(f, s); break;
         case STEP_REDUCED: reduce_finish(f, s); break;
-        case STEP_STORE:
-            isa->copy(window(f, &k->accesses[s->slot]), f->views[s->args[0]], f->size,
-                      value_at(f, s->args[0])->size);
-            break;
+        case STEP_STORE: store(f, s); break;
         }
     }
 }

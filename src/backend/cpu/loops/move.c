@@ -98,18 +98,23 @@ TEMPLATE void transpose_square(fr_dtype bits, view to, view from, area a) {
     }
 }
 
-/* `to` has a unit step, and `from` a unit pitch. */
+TEMPLATE void transpose_at(fr_dtype bits, view to, view from, area a, int64_t line, int64_t i) {
+    area rest = {MIN(a.lines - line, LANES), MIN(a.width - i, LANES)};
+    view out = view_at(to, line, i), in = view_at(from, line, i);
+    if (rest.lines == LANES && rest.width == LANES)
+        transpose_square(bits, out, in, (area){LANES, LANES});
+    else
+        transpose_square(bits, out, in, rest);
+}
+
+/* `to` has a unit step, and `from` a unit pitch. Each cache line of `to` is finished at one visit,
+ * since a pitch that is a power of two would evict it before the next. */
 TEMPLATE void transpose(fr_dtype bits, view to, view from, area a) {
-    for (int64_t i = 0; i < a.width; i += LANES) {
-        for (int64_t line = 0; line < a.lines; line += LANES) {
-            area rest = {MIN(a.lines - line, LANES), MIN(a.width - i, LANES)};
-            view out = view_at(to, line, i), in = view_at(from, line, i);
-            if (rest.lines == LANES && rest.width == LANES)
-                transpose_square(bits, out, in, (area){LANES, LANES});
-            else
-                transpose_square(bits, out, in, rest);
-        }
-    }
+    const int64_t band = CACHE_LINE / float_size(bits);
+    for (int64_t first = 0; first < a.width; first += band)
+        for (int64_t line = 0; line < a.lines; line += LANES)
+            for (int64_t i = first; i < MIN(first + band, a.width); i += LANES)
+                transpose_at(bits, to, from, a, line, i);
 }
 
 void FOR_ISA(copy)(view to, view from, area a, int size) {

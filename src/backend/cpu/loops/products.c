@@ -145,22 +145,25 @@ void FOR_ISA(gemv)(const product *p) {
 
 /* ---- gemm: a panel of the result stays in registers over the whole depth ---- */
 
-/* float64 lanes travel as `vec` too. */
-TEMPLATE vec multiply_add_any(bool wide, const char *a, vec b, vec c) {
-    if (!wide) return vec_fma(splat(*(const f32 *)a), b, c);
+/* Lanes of every dtype travel as `vec`. */
+TEMPLATE vec multiply_add_any(fr_dtype dtype, const char *a, vec b, vec c) {
+#ifdef HAS_PAIRS
+    if (dtype == FR_BFLOAT16) return vec_fma_pairs((vec)_mm512_set1_epi32(*(const i32 *)a), b, c);
+#endif
+    if (dtype == FR_FLOAT32) return vec_fma(splat(*(const f32 *)a), b, c);
     return (vec)vec_fma_f64(*(const f64 *)a - (vec_f64){0}, (vec_f64)b, (vec_f64)c);
 }
 
-TEMPLATE void add_outer_product(bool wide, int vectors, vec sums[][PANEL_VECTORS],
+TEMPLATE void add_outer_product(fr_dtype dtype, int vectors, vec sums[][PANEL_VECTORS],
                                 const panel_product *p, int64_t j) {
     vec b[PANEL_VECTORS];
     UNROLLED for (int v = 0; v < vectors; v++) {
         b[v] = vec_load(FR_FLOAT32, p->b + (j * PANEL_VECTORS + v) * sizeof(vec), LANES);
     }
     UNROLLED for (int r = 0; r < PANEL_ROWS; r++) {
-        const char *a = view_at(p->a, r, 0).data + j * (wide ? sizeof(f64) : sizeof(f32));
+        const char *a = view_at(p->a, r, 0).data + j * (dtype == FR_FLOAT64 ? 8 : 4);
         UNROLLED for (int v = 0; v < vectors; v++) {
-            sums[r][v] = multiply_add_any(wide, a, b[v], sums[r][v]);
+            sums[r][v] = multiply_add_any(dtype, a, b[v], sums[r][v]);
         }
     }
 }
@@ -173,8 +176,9 @@ TEMPLATE void write_sum(bool wide, bool add, char *c, vec sum, int64_t words) {
     vec_store(FR_FLOAT32, c, sum, words);
 }
 
-TEMPLATE void multiply_panel(bool wide, int vectors, const panel_product *p) {
+TEMPLATE void multiply_panel(fr_dtype dtype, int vectors, const panel_product *p) {
     enum { BETWEEN_FETCHES = 4 };
+    bool wide = dtype == FR_FLOAT64;
     vec sums[PANEL_ROWS][PANEL_VECTORS];
     UNROLLED for (int r = 0; r < PANEL_ROWS; r++) {
         UNROLLED for (int v = 0; v < vectors; v++) {
@@ -188,10 +192,10 @@ TEMPLATE void multiply_panel(bool wide, int vectors, const panel_product *p) {
             __builtin_prefetch(view_at(p->ahead, line, i).data, 0, 2);
 #pragma GCC unroll 1
             for (int64_t end = j + BETWEEN_FETCHES; j < end; j++)
-                add_outer_product(wide, vectors, sums, p, j);
+                add_outer_product(dtype, vectors, sums, p, j);
         }
     }
-    for (; j < p->depth; j++) add_outer_product(wide, vectors, sums, p, j);
+    for (; j < p->depth; j++) add_outer_product(dtype, vectors, sums, p, j);
     UNROLLED for (int r = 0; r < PANEL_ROWS; r++) {
         if (r == p->size.lines) break;
         UNROLLED for (int64_t v = 0; v < vectors; v++) {
@@ -205,11 +209,20 @@ TEMPLATE void multiply_panel(bool wide, int vectors, const panel_product *p) {
     }
 }
 
+TEMPLATE void gemm_panel_of(fr_dtype dtype, const panel_product *p) {
+    int64_t needed = ceil_div(p->size.width * (dtype == FR_FLOAT64 ? 2 : 1), LANES);
+    UNROLLED for (int vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
+        if (vectors == needed) multiply_panel(dtype, vectors, p);
+    }
+}
+
 void FOR_ISA(gemm_panel)(const panel_product *p) {
     const panel_product own = *p;
-    bool wide = own.dtype == FR_FLOAT64;
-    UNROLLED for (int vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
-        if (vectors != ceil_div(own.size.width << wide, LANES)) continue;
-        wide ? multiply_panel(true, vectors, &own) : multiply_panel(false, vectors, &own);
+    switch (own.dtype) {
+#ifdef HAS_PAIRS
+    case FR_BFLOAT16: gemm_panel_of(FR_BFLOAT16, &own); break;
+#endif
+    case FR_FLOAT64: gemm_panel_of(FR_FLOAT64, &own); break;
+    default: gemm_panel_of(FR_FLOAT32, &own); break;
     }
 }

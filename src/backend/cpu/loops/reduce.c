@@ -6,7 +6,7 @@ TEMPLATE vec load_tail(bool is_sum, const f32 *line, int64_t i, int64_t width) {
     if (is_sum) return vec_load(FR_FLOAT32, line + i, width - i);
     if (width >= LANES) return vec_load(FR_FLOAT32, line + width - LANES, LANES);
     vec padded = splat(line[0]);
-    copy_lanes(&padded, line, width, sizeof(f32));
+    copy_part(&padded, line, width * sizeof(f32));
     return padded;
 }
 

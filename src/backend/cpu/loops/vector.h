@@ -88,6 +88,16 @@ TEMPLATE vec_f64 vec_fma_f64(vec_f64 a, vec_f64 b, vec_f64 c) {
 #endif
 }
 
+/* Adds the two products of the pair of bfloat16 in each lane. Subnormal numbers count as zero. This
+ * is in assembly because the AVX-512 build also serves processors that lack the instruction. */
+#if defined(__AVX512F__)
+#define HAS_PAIRS 1
+TEMPLATE vec vec_fma_pairs(vec a, vec b, vec c) {
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+    return c;
+}
+#endif
+
 /* Interleaves `a` and `b`. */
 TEMPLATE void vec_zip(vec a, vec b, vec *low, vec *high) {
 #if defined(__AVX512F__)
@@ -209,44 +219,69 @@ TEMPLATE bool is_whole(int64_t count) {
     return __builtin_constant_p(count) && count == LANES;
 }
 
-TEMPLATE void copy_lanes(void *to, const void *from, int64_t count, int size) {
-    /* Two moves of a fixed size, which may overlap, are much quicker than a call to memcpy. */
-    UNROLLED for (int64_t part = LANES; part >= 1; part /= 2) {
-        if (count < part) continue;
-        memcpy(to, from, part * size);
-        int64_t last = (count - part) * size;
-        if (part < LANES) memcpy((char *)to + last, (const char *)from + last, part * size);
+/* For parts of vectors where there are no masks. Two moves of a fixed size, which may overlap, are
+ * much quicker than memcpy; inlined at every tail, they would triple the time to compile. */
+__attribute__((noinline, unused)) static void copy_part(void *to, const void *from, size_t bytes) {
+    UNROLLED for (size_t part = sizeof(vec); part >= 2; part /= 2) {
+        if (bytes < part) continue;
+        memcpy(to, from, part);
+        memcpy((char *)to + bytes - part, (const char *)from + bytes - part, part);
         return;
     }
 }
 
-TEMPLATE vec vec_load(fr_dtype dtype, const void *from, int64_t count) {
+typedef vec unaligned_vec __attribute__((aligned(1), may_alias));
+typedef vec_halves unaligned_halves __attribute__((aligned(1), may_alias));
+
 #if defined(__AVX512F__)
-    __mmask16 mask = (__mmask16)((1U << count) - 1);
-    if (!is_whole(count) && dtype == FR_FLOAT32) return _mm512_maskz_loadu_ps(mask, from);
-    if (!is_whole(count)) return vec_widen(dtype, (vec_halves)_mm256_maskz_loadu_epi16(mask, from));
+TEMPLATE __mmask16 lane_mask(int64_t count) {
+    return (__mmask16)((1U << count) - 1);
+}
 #elif defined(__AVX2__)
-    __m256i mask = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-    mask = _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), mask);
-    if (!is_whole(count) && dtype == FR_FLOAT32) return _mm256_maskload_ps(from, mask);
+TEMPLATE __m256i lane_mask(int64_t count) {
+    __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), lanes);
+}
+#endif
+
+TEMPLATE vec vec_load(fr_dtype dtype, const void *from, int64_t count) {
+    bool wide = dtype == FR_FLOAT32;
+    if (is_whole(count) && wide) return *(const unaligned_vec *)from;
+    if (is_whole(count)) return vec_widen(dtype, *(const unaligned_halves *)from);
+#if defined(__AVX512F__)
+    if (wide) return _mm512_maskz_loadu_ps(lane_mask(count), from);
+    return vec_widen(dtype, (vec_halves)_mm256_maskz_loadu_epi16(lane_mask(count), from));
+#else
+#if defined(__AVX2__)
+    if (wide) return _mm256_maskload_ps(from, lane_mask(count));
 #endif
     vec floats = {0};
     vec_halves halves = {0};
-    copy_lanes(dtype == FR_FLOAT32 ? (void *)&floats : &halves, from, count, float_size(dtype));
-    return dtype == FR_FLOAT32 ? floats : vec_widen(dtype, halves);
+    copy_part(wide ? (void *)&floats : &halves, from, count * float_size(dtype));
+    return wide ? floats : vec_widen(dtype, halves);
+#endif
+}
+
+TEMPLATE void vec_store_part(fr_dtype dtype, void *to, vec a, int64_t count) {
+    bool wide = dtype == FR_FLOAT32;
+    vec_halves halves = vec_pack(dtype, a);
+#if defined(__AVX512F__)
+    wide ? _mm512_mask_storeu_ps(to, lane_mask(count), a)
+         : _mm256_mask_storeu_epi16(to, lane_mask(count), (__m256i)halves);
+#elif defined(__AVX2__)
+    wide ? _mm256_maskstore_ps(to, lane_mask(count), a) : copy_part(to, &halves, count * 2);
+#else
+    copy_part(to, wide ? (void *)&a : &halves, count * float_size(dtype));
+#endif
 }
 
 TEMPLATE void vec_store(fr_dtype dtype, void *to, vec a, int64_t count) {
-    vec_halves halves = vec_pack(dtype, a);
-#if defined(__AVX512F__)
-    __mmask16 mask = (__mmask16)((1U << count) - 1);
-    if (!is_whole(count)) {
-        dtype == FR_FLOAT32 ? _mm512_mask_storeu_ps(to, mask, a)
-                            : _mm256_mask_storeu_epi16(to, mask, (__m256i)halves);
-        return;
-    }
-#endif
-    copy_lanes(to, dtype == FR_FLOAT32 ? (void *)&a : &halves, count, float_size(dtype));
+    if (!is_whole(count))
+        vec_store_part(dtype, to, a, count);
+    else if (dtype == FR_FLOAT32)
+        *(unaligned_vec *)to = a;
+    else
+        *(unaligned_halves *)to = vec_pack(dtype, a);
 }
 
 /* Stores a whole vector past the caches, at an aligned address. vec_end_streams must follow. */
