@@ -3,7 +3,8 @@ add_library(ferrule SHARED ${sources})
 target_include_directories(ferrule PRIVATE . PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_options(ferrule PRIVATE -fno-semantic-interposition)
-target_link_libraries(ferrule PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+target_link_libraries(ferrule PRIVATE PkgConfig::XXHASH Threads::Threads m ${CMAKE_DL_LIBS})
 
 foreach(backend cpu gpu cuda opencl)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/backend/${backend}/CMakeLists.txt)

@@ -82,6 +82,7 @@ typedef struct fr_stats {
     uint64_t plans_built;      /* evaluations that found no plan to replay */
     uint64_t allocations;      /* buffers taken from the system or a driver; reuse is not counted */
     uint64_t bytes_written;    /* by kernels */
+    uint64_t cpu_fallbacks;    /* float64 ops moved to the CPU from a device that lacks the type */
     uint64_t active_bytes;     /* in buffers that are in use now */
     uint64_t peak_bytes;       /* the highest that active_bytes has been */
     uint64_t cached_bytes;     /* in idle buffers that are kept for reuse */

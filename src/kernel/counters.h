@@ -11,6 +11,7 @@ typedef enum counter {
     PLANS_BUILT,
     ALLOCATIONS,
     BYTES_WRITTEN,
+    CPU_FALLBACKS,
     COUNTER_COUNT
 } counter;
 

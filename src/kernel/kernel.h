@@ -17,10 +17,10 @@ typedef enum skeleton {
     /* No inner axes. The axes are in the order of the first store, whose last stride is usually 1;
      * a load whose unit stride is on another axis calls for tiles. */
     SKELETON_MAP,
-    /* One or more inner axes, and reductions along them. A reduction may feed later ones and
-     * stores along the row, so a row takes several passes (see `pass`). With one pass, there may be
-     * few rows of any length, and the device should split them. With more, the grid is within
-     * `device_limits.long_row`, or has at least `many_rows` rows. */
+    /* One or more inner axes, and reductions along them (rarely, none). A reduction may feed later
+     * ones and stores along the row, so a row takes several passes (see `pass`). With one pass,
+     * there may be few rows of any length, and the device should split them. With more, the grid is
+     * within `device_limits.long_row`, or has at least `many_rows` rows. */
     SKELETON_ROW,
     /* The same program with one pass, where memory runs along the last outer axis. */
     SKELETON_COLUMN,

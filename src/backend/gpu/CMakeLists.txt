@@ -14,5 +14,3 @@ add_custom_target(gpu_text DEPENDS ${embedded})
 add_dependencies(ferrule gpu_text)
 target_sources(ferrule PRIVATE ${sources} ${embedded})
 
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
-target_link_libraries(ferrule PRIVATE PkgConfig::XXHASH)
