@@ -1,7 +1,3 @@
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/ops)
-  return()
-endif()
-
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 add_executable(ferrule_bench main.c rows.c measure.c ceilings.c)
 target_link_libraries(ferrule_bench PRIVATE ferrule PkgConfig::JANSSON Threads::Threads m)
