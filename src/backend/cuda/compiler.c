@@ -12,7 +12,8 @@ static struct { NVRTC_FUNCTIONS(DECLARE_FUNCTION) } api;
 static char architecture_option[32];
 
 /* Contraction would make fused and unfused results differ. The rest of IEEE 754 is the default. */
-static const char *const options[] = {architecture_option, "--fmad=false", "--std=c++17", "-w"};
+static const char *const options[] = {architecture_option, "--fmad=false", "--std=c++17", "-w", "--no-cache"};
+static int option_count;
 
 static fr_status explain(nvrtcProgram program, int result) {
     size_t size = 0;
@@ -41,7 +42,7 @@ static fr_status compile(const char *source, blob *binary) {
     nvrtcProgram program = NULL;
     int result = api.nvrtcCreateProgram(&program, source, "ferrule.cu", 0, NULL, NULL);
     if (result != NVRTC_SUCCESS) return explain(NULL, result);
-    result = api.nvrtcCompileProgram(program, COUNT_OF(options), options);
+    result = api.nvrtcCompileProgram(program, option_count, options);
     fr_status status =
         result == NVRTC_SUCCESS ? take_binary(program, binary) : explain(program, result);
     api.nvrtcDestroyProgram(&program);
@@ -55,6 +56,8 @@ fr_status compiler_open(int architecture, int multiprocessors, gpu_target *targe
     TRY(load_library("NVRTC, from the CUDA toolkit", files, wanted));
     int major = 0, minor = 0;
     api.nvrtcVersion(&major, &minor);
+    /* Since 12.9, NVRTC has a disk cache of its own, which would double ours. */
+    option_count = COUNT_OF(options) - (major * 100 + minor < 1209);
     snprintf(architecture_option, sizeof architecture_option, "-arch=sm_%d", architecture);
     snprintf(identity, sizeof identity, "NVRTC %d.%d %s %s", major, minor, options[0], options[1]);
     *target = (gpu_target){.prelude = text_cuda,
