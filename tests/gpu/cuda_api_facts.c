@@ -19,8 +19,8 @@
 #ifdef NVIDIA_HEADERS
 /* The header's name stands for the version that we load, with our parameters. The result is an enum
  * without negative values, which the compiler takes as compatible with `unsigned`. */
-#define FUNCTION(name, version, ...) \
-    {#name, __builtin_types_compatible_p(__typeof__(name), unsigned(__VA_ARGS__)) && \
+#define FUNCTION(name, version, ...)                                                               \
+    {#name, __builtin_types_compatible_p(__typeof__(name), unsigned(__VA_ARGS__)) &&               \
                 __builtin_types_compatible_p(__typeof__(name), __typeof__(name##version))},
 #else
 #define FUNCTION(name, version, ...) {#name, 1},

@@ -84,7 +84,8 @@ TEST(readers_never_see_half_a_write) {
     start();
     pthread_t threads[WRITERS];
     int misses[WRITERS] = {0};
-    for (int i = 0; i < WRITERS; i++) assert_int_equal(pthread_create(&threads[i], NULL, write_and_read, &misses[i]), 0);
+    for (int i = 0; i < WRITERS; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, write_and_read, &misses[i]), 0);
     for (int i = 0; i < WRITERS; i++) pthread_join(threads[i], NULL);
     for (int i = 0; i < WRITERS; i++) assert_int_equal(misses[i], 0);
     finish();
@@ -94,7 +95,8 @@ TEST(trimming_keeps_what_was_used_last_and_what_is_not_ours) {
     start();
     for (int n = 1; n <= 10; n++) {
         put(n);
-        assert_int_equal(utimensat(AT_FDCWD, path_of(n), (struct timespec[]){{n, 0}, {n, 0}}, 0), 0);
+        assert_int_equal(utimensat(AT_FDCWD, path_of(n), (struct timespec[]){{n, 0}, {n, 0}}, 0),
+                         0);
     }
     char stranger[256];
     snprintf(stranger, sizeof stranger, "%s/notes.kernel", folder);

@@ -9,7 +9,8 @@ fr_array *operand(const formula *f, const int64_t *shape) {
 /* Rows of `x` in a scattered order, some counted from the end. */
 static fr_array *scattered_rows(fr_array *x, int64_t count) {
     int32_t *indices = scratch(count * sizeof *indices);
-    for (int64_t i = 0; i < count; i++) indices[i] = (int32_t)((i * 7919 + 1) % (2 * fr_dim(x, 0)) - fr_dim(x, 0));
+    for (int64_t i = 0; i < count; i++)
+        indices[i] = (int32_t)((i * 7919 + 1) % (2 * fr_dim(x, 0)) - fr_dim(x, 0));
     return fr_take(x, fr_from_data(indices, FR_SHAPE(count), FR_INT32), 0);
 }
 
@@ -40,7 +41,8 @@ static fr_array *reversed_less(fr_array *x, fr_array *y) {
 }
 
 static fr_array *update_inside(fr_array *x, fr_array *y) {
-    return fr_slice_update(x, fr_square(y), FR_INTS(1, 8), FR_INTS(1 + fr_dim(y, 0), 8 + fr_dim(y, 1)), FR_NONE);
+    return fr_slice_update(x, fr_square(y), FR_INTS(1, 8),
+                           FR_INTS(1 + fr_dim(y, 0), 8 + fr_dim(y, 1)), FR_NONE);
 }
 
 /* ---- Reductions ---- */

@@ -25,5 +25,6 @@ static void check_formula(const formula *f) {
 
 TEST_WITH(every_variant_agrees_with_the_cpu, IN_SAMPLE | EVERY_SHARD) {
     for (int i = 0; i < formula_count; i++)
-        if (is_my_turn(i) && (formulas[i].flags & SAMPLED || !is_sample())) check_formula(&formulas[i]);
+        if (is_my_turn(i) && (formulas[i].flags & SAMPLED || !is_sample()))
+            check_formula(&formulas[i]);
 }

@@ -33,9 +33,9 @@ IGNORED(cuStreamDestroy_v2) IGNORED(cuStreamSynchronize) IGNORED(cuEventCreate)
 IGNORED(cuEventDestroy_v2) IGNORED(cuEventRecord) IGNORED(cuEventQuery) IGNORED(cuEventSynchronize)
 IGNORED(cuModuleUnload) IGNORED(cuFuncGetModule) IGNORED(cuGraphDestroy) IGNORED(cuGraphExecDestroy)
 IGNORED(cuFuncSetAttribute)
-/* clang-format on */
+    /* clang-format on */
 
-int cuDeviceGetName(char *name, int size, CUdevice device) {
+    int cuDeviceGetName(char *name, int size, CUdevice device) {
     snprintf(name, size, "mock");
     return CUDA_SUCCESS;
 }
@@ -97,7 +97,8 @@ int cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
     return CUDA_SUCCESS;
 }
 
-int cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra) {
+int cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                     void **extra) {
     mock_seen.launches += !capturing;
     mock_seen.early_launches += !capturing && config->numAttrs > 0;
     return CUDA_SUCCESS;
@@ -108,8 +109,9 @@ int cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
     return CUDA_SUCCESS;
 }
 
-int cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *status, uint64_t *id, CUgraph *graph,
-                              const CUgraphNode **last, const CUgraphEdgeData **edges, size_t *last_count) {
+int cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *status, uint64_t *id,
+                              CUgraph *graph, const CUgraphNode **last,
+                              const CUgraphEdgeData **edges, size_t *last_count) {
     static CUgraphNode node;
     node = handle;
     *last = &node;

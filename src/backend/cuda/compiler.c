@@ -12,7 +12,8 @@ static struct { NVRTC_FUNCTIONS(DECLARE_FUNCTION) } api;
 static char architecture_option[32];
 
 /* Contraction would make fused and unfused results differ. The rest of IEEE 754 is the default. */
-static const char *const options[] = {architecture_option, "--fmad=false", "--std=c++17", "-w", "--no-cache"};
+static const char *const options[] = {architecture_option, "--fmad=false", "--std=c++17", "-w",
+                                      "--no-cache"};
 static int option_count;
 
 static fr_status explain(nvrtcProgram program, int result) {

@@ -120,7 +120,19 @@ static void print_load(const printer *p, const instruction *in, const char *at) 
     PRINT("%s", decoded(dtype_at(p, in), bits.text).text);
 }
 
+/* A doubtful quotient must not become an index, which would report a fault. */
+static bool takes_short_cut(const printer *p, const instruction *in) {
+    return in->op == INSTR_APPLY && in->code == FN_DIVIDE && in->type == FR_FLOAT32 &&
+           in->per_point && p->k->skeleton == SKELETON_ROW &&
+           !p->k->instructions[in->args[1]].per_point && p->v->large && p->k->bounds_count == 0;
+}
+
 static void print_call(const printer *p, const instruction *in) {
+    if (takes_short_cut(p, in)) {
+        PRINT("divide_by_shared(%s, %s, care, doubt)", value_of(p, in->args[0]).text,
+              value_of(p, in->args[1]).text);
+        return;
+    }
     const function_facts *f = &functions[in->code];
     PRINT("%s_%s(", f->name, type_of(p, in->args[f->operands - 1]));
     for (int j = 0; j < f->operands; j++)
@@ -159,6 +171,11 @@ static void print_statement(const printer *p, int value) {
     const instruction *in = &p->k->instructions[value];
     if (is_fetched(p, value)) {
         PRINT("        read_packet(c, %d, &p->v%d, p->s, %s);\n", in->slot, value,
+              value_of(p, in->args[0]).text);
+        return;
+    }
+    if (in->op == INSTR_STORE && in->per_point && dtype_at(p, in) == FR_BFLOAT16) {
+        PRINT("        put_bf16(&p->v%d, %d, i, %s);\n", value, in->slot,
               value_of(p, in->args[0]).text);
         return;
     }
@@ -206,7 +223,9 @@ static void print_merge(const printer *p, int value, const char *x, const char *
         PRINT("        t->v%d = wins ? x : best;\n", value);
         PRINT("        t->at%d = wins ? at : t->at%d;\n", value, value);
     } else {
-        PRINT("        t->v%d = %s_%s(best, x);\n", value, names[in->code], type);
+        bool is_quick = in->code == REDUCE_MAX && in->type == FR_FLOAT32;
+        PRINT("        t->v%d = %s%s_%s(best, x);\n", value, is_quick ? "fold_" : "",
+              names[in->code], type);
     }
     PRINT("    }\n");
 }
@@ -311,7 +330,8 @@ static void print_point_functions(const printer *p) {
     PRINT("INLINE void fetch(const context *c, const row *r, packet *p, int pass, int stage) {\n"
           "    const int i = 0;\n");
     for (stage which = STAGE_EARLY; which < STAGE_POINT; which++) print_stage(p, which);
-    PRINT("}\n\nINLINE void compute(const context *c, const row *r, packet *p, int i, int pass) {\n"
+    PRINT("}\n\nINLINE void compute(const context *c, const row *r, packet *p, int i, int pass,\n"
+          "                    bool care, bool *doubt) {\n"
           "    const int stage = %d;\n",
           STAGE_POINT);
     print_stage(p, STAGE_POINT);
@@ -367,6 +387,12 @@ static bool uses_type(const kernel *k, fr_dtype type) {
     return false;
 }
 
+static bool has_short_cuts(const printer *p) {
+    for (int i = 0; i < p->k->instruction_count; i++)
+        if (takes_short_cut(p, &p->k->instructions[i])) return true;
+    return false;
+}
+
 static int reducing_passes(const kernel *k) {
     int passes = 0;
     for (int i = 0; i < k->instruction_count; i++)
@@ -382,7 +408,7 @@ static int tile_start(const printer *p, int slot) {
     return start;
 }
 
-static void print_defines(const printer *p) {
+static void print_defines(const printer *p, const gpu_target *target) {
     const kernel *k = p->k;
     const variant *v = p->v;
     const struct {
@@ -398,6 +424,7 @@ static void print_defines(const printer *p) {
         {"ACCESSES", k->access_count},
         {"SCALARS", k->scalar_count},
         {"BOUNDS", k->bounds_count},
+        {"SHORT_CUTS", has_short_cuts(p)},
         {"THREADS", 1 << v->thread_bits},
         {"RESIDENT", v->resident},
         {"WIDTH", v->width},
@@ -411,6 +438,8 @@ static void print_defines(const printer *p) {
         {"ROWS", v->rows},
         {"VECTORS", v->vectors},
         {"TRANSPOSED", v->transposed},
+        {"AHEAD", v->ahead},
+        {"UNITS", target->units},
         {"STEADY", v->steady},
         {"GATHERS", v->gathers},
         {"SAME", MODE_SAME},
@@ -467,7 +496,7 @@ char *print_kernel(const gpu_target *target, const kernel *k, const variant *v) 
         if (!uses_type(k, FR_FLOAT64)) PRINT("#define WITHOUT_F64\n");
         if (!uses_type(k, FR_COMPLEX64)) PRINT("#define WITHOUT_C64\n");
         PRINT("%s%s", target->prelude, text_all);
-        print_defines(p);
+        print_defines(p, target);
         print_access_tables(p);
         PRINT("%s", text_access);
         print_structs(p);

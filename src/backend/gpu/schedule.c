@@ -42,10 +42,6 @@ device_limits gpu_limits(const gpu_target *target, int buffers, int argument_byt
 
 /* ---- Facts about a kernel ---- */
 
-static int clamp(int value, int low, int high) {
-    return MIN(MAX(value, low), high);
-}
-
 static int element_size(const memory_access *a) {
     return dtypes[a->dtype].size;
 }
@@ -256,7 +252,7 @@ static int lanes_across(const survey *s, int packet_bytes, int min_lane_bits) {
     while (!will_split && team_bits > 0 && packet_bytes << team_bits > 32 &&
            g->items >> team_bits < s->target->units * 3 / 4)
         team_bits--;
-    return clamp(thread_bits - team_bits, min_lane_bits, thread_bits);
+    return MAX(thread_bits - team_bits, min_lane_bits);
 }
 
 static int unroll_for(const kernel *k, int wanted) {
@@ -373,7 +369,8 @@ static void schedule_row(survey *s) {
               : !large       ? HELD_IF_SHORT
               : fits         ? HELD_ALWAYS
                              : HELD_NEVER;
-    if (large) v->resident = tune("T_ROW_RESIDENT", 1);
+    v->large = large;
+    if (large) v->resident = tune("T_ROW_RESIDENT", 1024) >> v->thread_bits;
     set_lanes(s, lane_bits);
     if (k->passes == 1) choose_splits(s, TOTAL_BYTES * reduction_count(k));
     choose_accesses(s, last, !large);
@@ -395,7 +392,7 @@ static void schedule_column(survey *s) {
 /* ---- Matrix-vector products ---- */
 
 typedef struct dot_list {
-    const instruction *items[KERNEL_MAX_DOTS];
+    instruction items[KERNEL_MAX_DOTS];
     int count;
     uint32_t matrix_axes, vector_axes, offset_axes; /* along which any of them moves */
 } dot_list;
@@ -414,8 +411,8 @@ static dot_list list_dots(survey *s) {
     for (int i = 0; i < k->instruction_count; i++) {
         const instruction *in = &k->instructions[i];
         if (in->op != INSTR_DOT) continue;
-        dots.items[dots.count] = in;
-        while (!same_vector(k, dots.items[s->v->vector_of[dots.count]], in))
+        dots.items[dots.count] = *in;
+        while (!same_vector(k, &dots.items[s->v->vector_of[dots.count]], in))
             s->v->vector_of[dots.count]++;
         dots.count++;
         dots.matrix_axes |= moving_axes(k, &k->accesses[in->slot]);
@@ -430,9 +427,9 @@ static dot_list list_dots(survey *s) {
 /* The widest packet, up to `width`, into which every matrix falls along `axis`. */
 static int matrix_width(const kernel *k, const dot_list *dots, int axis, int width) {
     for (int d = 0; d < dots->count; d++) {
-        const memory_access *a = &k->accesses[dots->items[d]->slot];
+        const memory_access *a = &k->accesses[dots->items[d].slot];
         while (width > 1 && (width * element_size(a) > PACKET_BYTES ||
-                             !packs(k, a, dots->items[d]->args[0], axis, width)))
+                             !packs(k, a, dots->items[d].args[0], axis, width)))
             width /= 2;
     }
     return width;
@@ -460,7 +457,7 @@ static void choose_patch(survey *s, const dot_list *dots, bool large) {
     const kernel *k = s->k;
     variant *v = s->v;
     int last = k->outer_rank - 1, inner = k->rank - 1, dot_bits = ceil_log2(dots->count);
-    const memory_access *first = &k->accesses[dots->items[0]->slot];
+    const memory_access *first = &k->accesses[dots->items[0].slot];
     bool shares_vectors =
         !((dots->vector_axes | dots->offset_axes) >> last & 1) && k->shape[last] > 1;
     v->transposed = shares_vectors && llabs(first->strides[last]) < llabs(first->strides[inner]) &&
@@ -479,7 +476,7 @@ static void choose_patch(survey *s, const dot_list *dots, bool large) {
         v->unroll = v->width == 1 ? 8 : large && v->vectors == 1 ? tune("T_G_UNROLL", 4) : 2;
     }
     for (int d = 0; d < dots->count; d++) {
-        const instruction *in = dots->items[d];
+        const instruction *in = &dots->items[d];
         v->modes[in->slot] = MODE_PACKED;
         if (v->width == 1) v->modes[in->slot] = MODE_EACH;
         if (v->width > 1 && !v->transposed &&
@@ -497,6 +494,7 @@ static void schedule_gemv(survey *s) {
     choose_patch(s, &dots, large);
     if (large) v->thread_bits = tune(v->transposed ? "T_GT_THREADS" : "T_G_THREADS", 8);
     if (large) v->resident = tune("T_G_RESIDENT", 2);
+    if (large && v->steady && !v->transposed) v->ahead = tune("T_AHEAD", 0);
     start_counts(s);
     if (!v->transposed) g->counts[k->rank - 1] /= v->width; /* whole packets only */
     if (v->vectors > 1) count_in_steps(s, k->outer_rank - 2, v->vectors);
@@ -504,7 +502,7 @@ static void schedule_gemv(survey *s) {
 
     int result_bits = ceil_log2(v->rows * v->vectors); /* each result needs a lane */
     if (v->transposed) {
-        int size = element_size(&k->accesses[dots.items[0]->slot]);
+        int size = element_size(&k->accesses[dots.items[0].slot]);
         set_lanes(s, lanes_across(s, v->width * size, result_bits));
     } else {
         /* Without shuffles one lane adds up all the others' sums, so there should be few. */

@@ -33,13 +33,15 @@ typedef struct variant {
     uint8_t resident;      /* how many blocks should fit in a multiprocessor's registers */
     uint8_t width;         /* points in a packet */
     uint8_t unroll;        /* packets that a thread has in flight */
+    bool large;            /* row: worth more code to run faster */
     bool wide;             /* indices need 64 bits */
     bool whole;            /* no packet is cut short */
     bool wraps;            /* map: packets run on from one row into the next */
     uint8_t tile;          /* map: the side of a tile, or 0 */
     uint8_t held;          /* row: a `holding` */
     uint8_t rows, vectors; /* gemv: the results of one team */
-    bool transposed, steady, gathers;   /* gemv */
+    bool transposed, steady, gathers; /* gemv */
+    uint8_t ahead;                    /* gemv: the waves of blocks whose rows are asked for early */
     uint8_t vector_of[KERNEL_MAX_DOTS]; /* gemv: the first dot that has the same vector */
     uint8_t modes[KERNEL_MAX_ACCESSES];
     struct {
@@ -62,7 +64,7 @@ typedef struct schedule {
 } schedule;
 
 /* For any skeleton but gemm. */
-void schedule_kernel(const gpu_target *target, const kernel *k, schedule *s);
+void schedule_kernel(const gpu_target *target, const kernel *k, schedule *result);
 
 static inline int ceil_log2(int64_t n) {
     return n <= 1 ? 0 : 64 - __builtin_clzll((uint64_t)n - 1);

@@ -7,7 +7,9 @@
 #include <pthread.h>
 
 #define CLBLAST_FUNCTIONS(X)                                                                       \
-    X(CLBlastSgemmStridedBatched) X(CLBlastDgemmStridedBatched) X(CLBlastCgemmStridedBatched)
+    X(CLBlastSgemmStridedBatched)                                                                  \
+    X(CLBlastDgemmStridedBatched)                                                                  \
+    X(CLBlastCgemmStridedBatched)
 
 static struct { CLBLAST_FUNCTIONS(DECLARE_OPENCL_FUNCTION) } api;
 

@@ -10,15 +10,33 @@
 
 #define OPENCL_FUNCTIONS(X)                                                                        \
     X(clGetPlatformIDs)                                                                            \
-    X(clGetDeviceIDs) X(clGetDeviceInfo) X(clCreateContext) X(clCreateCommandQueue)                \
-        X(clReleaseCommandQueue) X(clFlush) X(clFinish) X(clCreateBuffer) X(clReleaseMemObject)    \
-            X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer) X(clEnqueueFillBuffer)                  \
-                X(clEnqueueMigrateMemObjects) X(clCreateProgramWithSource)                         \
-                    X(clCreateProgramWithBinary) X(clBuildProgram) X(clGetProgramBuildInfo)        \
-                        X(clGetProgramInfo) X(clReleaseProgram) X(clCreateKernel)                  \
-                            X(clReleaseKernel) X(clSetKernelArg) X(clEnqueueNDRangeKernel)         \
-                                X(clEnqueueMarkerWithWaitList) X(clGetEventInfo)                   \
-                                    X(clWaitForEvents) X(clReleaseEvent)
+    X(clGetDeviceIDs)                                                                              \
+    X(clGetDeviceInfo)                                                                             \
+    X(clCreateContext)                                                                             \
+    X(clCreateCommandQueue)                                                                        \
+    X(clReleaseCommandQueue)                                                                       \
+    X(clFlush)                                                                                     \
+    X(clFinish)                                                                                    \
+    X(clCreateBuffer)                                                                              \
+    X(clReleaseMemObject)                                                                          \
+    X(clEnqueueReadBuffer)                                                                         \
+    X(clEnqueueWriteBuffer)                                                                        \
+    X(clEnqueueFillBuffer)                                                                         \
+    X(clEnqueueMigrateMemObjects)                                                                  \
+    X(clCreateProgramWithSource)                                                                   \
+    X(clCreateProgramWithBinary)                                                                   \
+    X(clBuildProgram)                                                                              \
+    X(clGetProgramBuildInfo)                                                                       \
+    X(clGetProgramInfo)                                                                            \
+    X(clReleaseProgram)                                                                            \
+    X(clCreateKernel)                                                                              \
+    X(clReleaseKernel)                                                                             \
+    X(clSetKernelArg)                                                                              \
+    X(clEnqueueNDRangeKernel)                                                                      \
+    X(clEnqueueMarkerWithWaitList)                                                                 \
+    X(clGetEventInfo)                                                                              \
+    X(clWaitForEvents)                                                                             \
+    X(clReleaseEvent)
 
 /* For a struct of pointers named `api`, and the list that load_library fills it from. */
 #define DECLARE_OPENCL_FUNCTION(name) __typeof__(name) *(name);

@@ -117,6 +117,25 @@ INLINE bool has_point(span s, int i) {
     return WHOLE ? s.count > 0 : i < s.count;
 }
 
+/* ---- Short cuts ---- */
+
+#ifndef HARDWARE_MAXIMUM
+#define fold_maximum_f32 maximum_f32
+#endif
+
+/* Exactly divide_f32(a, b), in four instructions where many points share `b`. See Brisebarre,
+ * Muller and Raina, "Accelerating correctly rounded floating-point division when the divisor is
+ * known in advance" (2004). Near underflow or overflow it raises a doubt, and must be redone with
+ * `care`. */
+INLINE f32 divide_by_shared(f32 a, f32 b, bool care, bool *doubt) {
+    if (care) return divide_f32(a, b);
+    f32 inverse = divide_f32(1, b), guess = a * inverse;
+    f32 quotient = fused_multiply_add(fused_multiply_add(-b, guess, a), inverse, guess);
+    f32 least = abs_f32(inverse) * 0x1p-100f + 0x1p-124f;
+    *doubt |= !(abs_f32(quotient) >= (abs_f32(b) < 0x1p125f ? least : ENDLESS));
+    return quotient;
+}
+
 /* ---- Elements, as bits ---- */
 
 #ifndef WITHOUT_C64
@@ -192,6 +211,18 @@ INLINE void put_element(elements *e, int slot, int i, u64 bits) {
     e->words[at / 4] = at % 4 ? e->words[at / 4] | (u32)bits << at % 4 * 8 : (u32)bits;
 }
 
+/* The same for a value that is yet to be rounded to bfloat16, which is quicker two at a time. */
+INLINE void put_bf16(elements *e, int slot, int i, f32 value) {
+#ifdef HARDWARE_BF16
+    if (mode_of[slot] == PACKED) {
+        u32 *word = &e->words[i / 2];
+        *word = i % 2 ? pack_two_bf16(f32_from_bits(*word), value) : bits_of_f32(value);
+        return;
+    }
+#endif
+    put_element(e, slot, i, pack_bf16(value));
+}
+
 INLINE void put_quad(elements *e, int word, uint4 quad) {
     e->words[word] = quad.x;
     e->words[word + 1] = quad.y;
@@ -260,8 +291,8 @@ INLINE void write_tile(const context *c, int slot, i32 down, i32 across, u64 bit
 }
 
 INLINE u64 read_tile(const context *c, int slot, span s, int i) {
-    LOCAL u8 *from =
-        tile_address(c, slot, s.first.at[FAST - 1] & (TILE - 1), (s.first.at[FAST] & (TILE - 1)) + i);
+    LOCAL u8 *from = tile_address(c, slot, s.first.at[FAST - 1] & (TILE - 1),
+                                  (s.first.at[FAST] & (TILE - 1)) + i);
     if (size_of[slot] == 1) return *from;
     if (size_of[slot] == 2) return *(LOCAL u16 *)from;
     if (size_of[slot] == 4) return *(LOCAL u32 *)from;

@@ -56,24 +56,49 @@ INLINE u16 pack_f16(f32 a) {
 
 #if __CUDA_ARCH__ >= 800
 #define HARDWARE_BF16
+INLINE u32 pack_two_bf16(f32 low, f32 high) {
+    u32 pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+}
+
 /* Converting a pair is the faster instruction, and with a zero it leaves a float32. */
 INLINE u16 pack_bf16(f32 a) {
-    u32 pair;
-    asm("cvt.rn.bf16x2.f32 %0, %1, 0f00000000;" : "=r"(pair) : "f"(a));
+    u32 pair = pack_two_bf16(0, a);
     __builtin_assume((pair & 0xffff) == 0);
     return (u16)(pair >> 16);
 }
+
+/* For reductions alone: between zeros and between NaNs, it need not pick as maximum_f32 does. */
+#define HARDWARE_MAXIMUM
+INLINE f32 fold_maximum_f32(f32 a, f32 b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
 #endif
 
-/* Reads 16 bytes that will not be read again, or gives zeros. This must not be ld.global.nc, which
- * the assembler moves across the wait below. */
-INLINE uint4 stream_in(const uint4 *from, bool wanted) {
+/* Reads 16 bytes, or gives zeros, without a branch. What is read `once` stays out of the L1 cache.
+ * Neither may be ld.global.nc, which the assembler moves across the wait below. */
+#define READ_IF(instruction)                                                                       \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; @p " instruction                           \
+                 ".v4.u32 {%0, %1, %2, %3}, [%4]; }"                                               \
+                 : "+r"(v.x), "+r"(v.y), "+r"(v.z), "+r"(v.w)                                      \
+                 : "l"(from), "r"((u32)wanted))
+
+INLINE uint4 read_quad_if(const u8 *from, bool wanted, bool once) {
     uint4 v = {0, 0, 0, 0};
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0;"
-                 "@p ld.global.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4]; }"
-                 : "+r"(v.x), "+r"(v.y), "+r"(v.z), "+r"(v.w)
-                 : "l"(from), "r"((u32)wanted));
+    if (once)
+        READ_IF("ld.global.L1::no_allocate");
+    else
+        READ_IF("ld.global");
     return v;
+}
+
+/* Starts to bring memory into the L2 cache. The address and the size are multiples of 16. */
+INLINE void warm_cache(const u8 *from, u32 bytes) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
+#endif
 }
 
 /* Programmatic dependent launch. A kernel may start while those before it still run. Until it has

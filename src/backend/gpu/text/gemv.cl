@@ -30,6 +30,14 @@ typedef struct matrix_chunk {
     elements of[DOTS][UNROLL][READS];
 } matrix_chunk;
 
+INLINE point corner_of(const context *c, index_t number) {
+    point corner = {{0}};
+    locate(c, &corner, smaller(number, c->a->items - 1), 0, OUTER);
+    corner.at[ROW_AXIS] *= ROWS;
+    corner.at[VECTOR_AXIS] *= VECTORS;
+    return corner;
+}
+
 INLINE team find_team(const context *c) {
     team m = {{{0}}};
     i32 teams = THREADS >> c->a->lane_bits;
@@ -39,9 +47,7 @@ INLINE team find_team(const context *c) {
     m.last_bit = TRANSPOSED ? THREADS : m.lanes;
     m.number =
         (index_t)BLOCK * teams + (TRANSPOSED ? THREAD & (teams - 1) : THREAD >> c->a->lane_bits);
-    locate(c, &m.corner, smaller(m.number, c->a->items - 1), 0, OUTER);
-    m.corner.at[ROW_AXIS] *= ROWS;
-    m.corner.at[VECTOR_AXIS] *= VECTORS;
+    m.corner = corner_of(c, m.number);
     return m;
 }
 
@@ -58,11 +64,19 @@ INLINE f32 widen_operand(int slot, u64 bits) {
 
 /* Element `k` on the inner axis from `p`. It may be past the end, if it is not then read. */
 INLINE GLOBAL u8 *operand_address(const context *c, int slot, point p, i64 offset, index_t k) {
-    i64 stride = !TRANSPOSED && mode_of[slot] == PACKED ? 1 : c->a->strides[slot][INNER];
-    return address_of(c, slot, element_at(c, slot, p), offset) + k * stride * size_of[slot];
+    u64 stride = !TRANSPOSED && mode_of[slot] == PACKED ? 1 : c->a->strides[slot][INNER];
+    return address_of(c, slot, (index_t)(element_at(c, slot, p) + k * stride), offset);
 }
 
 /* ---- The products. Packets past the end are read as zeros. ---- */
+
+INLINE elements read_packed_if(GLOBAL const u8 *from, int bytes, bool wanted, bool once) {
+    elements e = {{0}};
+    if (bytes < 16 && wanted) read_packed(&e, from, bytes);
+    if (bytes >= 16) put_quad(&e, 0, read_quad_if(from, wanted, once));
+    if (bytes == 32) put_quad(&e, 4, read_quad_if(from + 16, wanted, once));
+    return e;
+}
 
 INLINE void read_matrices(const context *c, const team *m, matrix_chunk *chunk, index_t first,
                           index_t end) {
@@ -73,13 +87,23 @@ INLINE void read_matrices(const context *c, const team *m, matrix_chunk *chunk, 
                 int slot = dot_slot[d], bytes = WIDTH * size_of[slot];
                 GLOBAL u8 *from = operand_address(c, slot, moved(c, m->corner, ROW_AXIS, r),
                                                   m->offsets[d][0], n * DEPTH);
-                elements e = {{0}};
-                if (bytes == 16)
-                    put_quad(&e, 0, stream_in((GLOBAL const uint4 *)from, n < end));
-                else if (n < end)
-                    read_packed(&e, from, bytes);
-                chunk->of[d][u][r] = e;
+                chunk->of[d][u][r] = read_packed_if(from, bytes, n < end, true);
             }
+        }
+    }
+}
+
+/* Memory is idle while small kernels run. So the first blocks, which may have long to wait, ask for
+ * the rows of the AHEAD waves of blocks that follow them. */
+INLINE void warm_later_rows(const context *c, const team *m) {
+    if (BLOCK >= UNITS || SPLITS > 1) return;
+    for (i32 n = m->lane; n < AHEAD * ROWS; n += m->lanes) {
+        index_t number = m->number + (1 + n / ROWS) * UNITS * (THREADS >> c->a->lane_bits);
+        point p = moved(c, corner_of(c, number), ROW_AXIS, n % ROWS);
+        UNROLLED for (int d = 0; d < DOTS; d++) {
+            if (number < c->a->items && WIDTH * size_of[dot_slot[d]] == 16)
+                warm_cache(operand_address(c, dot_slot[d], p, 0, 0),
+                           smaller(c->a->length, 2048) * 16);
         }
     }
 }
@@ -87,15 +111,14 @@ INLINE void read_matrices(const context *c, const team *m, matrix_chunk *chunk, 
 INLINE elements read_vector(const context *c, const team *m, int d, int v, index_t n, bool wanted) {
     int slot = dot_slot[d] + 1;
     point p = moved(c, m->corner, VECTOR_AXIS, v);
-    elements e = {{0}};
-    if (wanted && mode_of[slot] == PACKED) {
-        read_packed(&e, operand_address(c, slot, p, m->offsets[d][1], n * DEPTH),
-                    DEPTH * size_of[slot]);
-    } else if (wanted) {
-        UNROLLED for (int i = 0; i < DEPTH; i++) {
-            GLOBAL u8 *from = operand_address(c, slot, p, m->offsets[d][1], n * DEPTH + i);
-            put_element(&e, slot, i, read_bits(from, size_of[slot]));
-        }
+    if (mode_of[slot] == PACKED) {
+        GLOBAL u8 *from = operand_address(c, slot, p, m->offsets[d][1], n * DEPTH);
+        return read_packed_if(from, DEPTH * size_of[slot], wanted, false);
+    }
+    elements e;
+    UNROLLED for (int i = 0; i < DEPTH; i++) {
+        GLOBAL u8 *from = operand_address(c, slot, p, m->offsets[d][1], n * DEPTH + i);
+        put_element(&e, slot, i, wanted ? read_bits(from, size_of[slot]) : 0);
     }
     return e;
 }
@@ -165,7 +188,8 @@ INLINE LOCAL f32 *meeting_place(const context *c, int d, i32 r) {
     return (LOCAL f32 *)c->nearby + (d * ROWS + r) * (THREADS + 1);
 }
 
-/* Lane `v * ROWS + r` gets the totals of result (v, r). Every thread of the block must come here. */
+/* Lane `v * ROWS + r` gets the totals of result (v, r). Every thread of the block must come here.
+ */
 INLINE void join_vector(const context *c, const team *m, sums *s, int v, totals *t) {
     UNROLLED for (i32 step = 1; step < SUBGROUP; step *= 2) {
         if (step < m->first_bit || step >= m->last_bit) continue;
@@ -201,6 +225,7 @@ INLINE void run(const context *c) {
     matrix_chunk chunk;
     if (!STEADY) wait_for_previous();
     if (!GATHERS) read_matrices(c, &m, &chunk, first, end);
+    if (AHEAD) warm_later_rows(c, &m);
     if (STEADY) wait_for_previous();
     row r;
     totals t = no_totals();

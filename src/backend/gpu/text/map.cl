@@ -16,8 +16,8 @@ INLINE point tile_corner(const context *c) {
 
 /* Moves from the corner, unless that leaves the grid. */
 INLINE bool move_in_tile(const context *c, point *p, i32 down, i32 across) {
-    bool inside = p->at[FAST - 1] + down < c->a->shape[FAST - 1] &&
-                  p->at[FAST] + across < c->a->shape[FAST];
+    bool inside =
+        p->at[FAST - 1] + down < c->a->shape[FAST - 1] && p->at[FAST] + across < c->a->shape[FAST];
     p->at[FAST - 1] += inside ? down : 0;
     p->at[FAST] += inside ? across : 0;
     return inside;

@@ -56,9 +56,10 @@ INLINE u16 pack_f16(f32 a) {
     return result;
 }
 
-INLINE uint4 stream_in(GLOBAL const uint4 *from, bool wanted) {
-    return wanted ? *from : (uint4)(0);
+INLINE uint4 read_quad_if(GLOBAL const u8 *from, bool wanted, bool once) {
+    return wanted ? *(GLOBAL const uint4 *)from : (uint4)(0);
 }
 
+#define warm_cache(from, bytes)
 #define let_next_start()
 #define wait_for_previous()

@@ -5,12 +5,19 @@ INLINE void fetch_all(const context *c, const row *r, packet *packets, int pass,
     UNROLLED for (int u = 0; u < UNROLL; u++) fetch(c, r, &packets[u], pass, stage);
 }
 
-/* In a column kernel each point of a packet is in a row of its own. */
+/* Returns whether a short cut is in doubt. In a column kernel, each point has a row of its own. */
+INLINE bool compute_packet(const context *c, const row *rows, packet *p, int pass, bool care) {
+    bool doubt = false;
+    UNROLLED for (int i = 0; i < WIDTH; i++) {
+        compute(c, &rows[FAST < OUTER && RANK > OUTER ? i : 0], p, i, pass, care, &doubt);
+    }
+    return doubt;
+}
+
 INLINE void compute_all(const context *c, const row *rows, packet *packets, int pass) {
     UNROLLED for (int u = 0; u < UNROLL; u++) {
-        UNROLLED for (int i = 0; i < WIDTH; i++) {
-            compute(c, &rows[FAST < OUTER && RANK > OUTER ? i : 0], &packets[u], i, pass);
-        }
+        bool doubt = compute_packet(c, rows, &packets[u], pass, false);
+        if (SHORT_CUTS && doubt) compute_packet(c, rows, &packets[u], pass, true);
     }
 }
 
