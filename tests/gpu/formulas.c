@@ -154,6 +154,7 @@ const formula formulas[] = {
     {"held rows, gathered", centre_gathered, FR_FLOAT32, {20, 1000}, {1000}, 0},
     {"short rows", centre, FR_INT32, {30001, 12}, {12}, 0},
     {"long rows", softmax, FR_FLOAT32, {40, 20000}, {20000}, ROUNDS},
+    {"long rows, odd", centre, FR_FLOAT32, {34, 140001}, {140001}, 0},
     {"split row", sum_rows, FR_FLOAT32, {400003}, {1}, SAMPLED},
     {"split rows, complex", sum_rows, FR_COMPLEX64, {3, 100000}, {3, 1}, 0},
     {"rows of two axes", sum_outer_axes, FR_INT64, {50, 7, 1000}, {1000}, 0},

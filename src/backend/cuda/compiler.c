@@ -66,6 +66,7 @@ fr_status compiler_open(int architecture, int multiprocessors, gpu_target *targe
                            .units = multiprocessors,
                            .max_threads = 512,
                            .shuffles = true,
+                           .max_cluster = architecture >= 90 ? 8 : 0,
                            .inline_bytes = SIZE_MAX,
                            .compile = compile};
     return FR_OK;

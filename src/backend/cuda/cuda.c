@@ -171,7 +171,7 @@ static fr_status launch_steps(routine *r, bool capturing) {
         cuda_step *extra = &r->steps[i];
         extra->nodes[0] = extra->nodes[1] = NULL;
         if (!s->pipeline) TRY(product_launch(extra->product, s, q->workspace, q->stream));
-        for (int launch = 0; s->pipeline && launch < step_launches(s); launch++) {
+        for (int launch = 0; launch < s->launches; launch++) {
             TRY(launch_kernel(r, i, launch));
             if (capturing) TRY(find_captured_node(q->stream, &extra->nodes[launch]));
         }
@@ -208,8 +208,7 @@ static bool patches_suffice(const routine *r) {
         const CUgraphNode *nodes = r->steps[i].nodes;
         if (!s->changed) continue;
         if (!s->pipeline) return false;
-        if (r->executable && (!nodes[0] || (nodes[1] != NULL) != (step_launches(s) == 2)))
-            return false;
+        if (r->executable && (!nodes[0] || (nodes[1] != NULL) != (s->launches == 2))) return false;
     }
     return true;
 }
@@ -217,7 +216,7 @@ static bool patches_suffice(const routine *r) {
 static fr_status patch_graph(const routine *r) {
     for (size_t i = 0; i < r->base.step_count; i++) {
         const step *s = &r->base.steps[i];
-        for (int launch = 0; s->changed && launch < step_launches(s); launch++) {
+        for (int launch = 0; s->changed && launch < s->launches; launch++) {
             parameters list;
             CUDA_KERNEL_NODE_PARAMS k = describe_launch(s, launch, &list);
             TRY(DRIVER(cuGraphExecKernelNodeSetParams, r->executable, r->steps[i].nodes[launch],

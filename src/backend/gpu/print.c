@@ -434,6 +434,9 @@ static void print_defines(const printer *p, const gpu_target *target) {
         {"WRAPS", v->wraps},
         {"TILE", v->tile},
         {"TILE_BYTES", tile_start(p, k->access_count)},
+        {"CLUSTER", v->cluster},
+        {"SKEWED", v->skewed},
+        {"LEAD", v->lead},
         {"HELD", v->held},
         {"ROWS", v->rows},
         {"VECTORS", v->vectors},
@@ -473,7 +476,7 @@ static void print_access_tables(const printer *p) {
 static void print_entry(const printer *p, const gpu_target *target) {
     const kernel *k = p->k;
     bool is_inline = argument_bytes(k, p->v) <= target->inline_bytes;
-    PRINT("\nKERNEL void %s(", entry_name(k));
+    PRINT("\nKERNEL %s void %s(", p->v->cluster > 1 ? "CLUSTERED" : "", entry_name(k));
     for (int i = 0; i < k->buffer_count; i++) PRINT("GLOBAL u8 *b%d, ", i);
     PRINT("GLOBAL i64 *faults, GLOBAL u8 *scratch, %s",
           is_inline ? "BY_VALUE arguments a) {\n"

@@ -94,6 +94,7 @@ fr_status gpu_routine_set(gpu_routine *r, size_t index, const kernel *k) {
         s.threads = 1 << plan.variant.thread_bits;
         s.blocks = plan.geometry.blocks;
         s.splits = plan.geometry.splits;
+        s.launches = s.splits > 1 && !plan.variant.cluster ? 2 : 1;
         s.argument_bytes = argument_bytes(k, &plan.variant);
     }
     s.pointers = allocate_zeroed(1, s.pointer_count * sizeof(void *) + s.argument_bytes);

@@ -12,6 +12,7 @@ typedef struct step {
 
     pipeline *pipeline; /* NULL for a gemm, which has only `pointers` and `offsets` */
     int threads, splits;
+    int launches; /* the second, if any, has one split */
     int64_t blocks;
 
     /* The kernel's buffers, the fault words and the scratch buffer; the arguments follow. */
@@ -37,11 +38,6 @@ fr_status gpu_routine_set(gpu_routine *r, size_t index, const kernel *k);
 
 /* Builds what is missing, and writes addresses and scalars into the steps. */
 fr_status gpu_routine_bind(gpu_routine *r, const bindings *b, void *faults, void *scratch);
-
-/* A split step is launched with its splits, and then again with one. */
-static inline int step_launches(const step *s) {
-    return s->splits > 1 ? 2 : 1;
-}
 
 static inline int step_splits(const step *s, int launch) {
     return launch == 0 ? s->splits : 1;

@@ -16,6 +16,7 @@ enum {
     MAX_WIDTH = 8,
     LARGE_POINTS = 1 << 18, /* fewer all run at once on a big GPU, one to a thread */
     LARGE_MATRIX = 1 << 21,
+    HELD_POINTS = 32,
     LONG_PROGRAM = 96,   /* instructions; such a program is not worth unrolling */
     TILE_MEMORY = 26000, /* of the 32 KB of local memory that every device has */
     TOTAL_BYTES = 16,    /* the most that one reduction keeps */
@@ -66,6 +67,17 @@ static uint32_t moving_axes(const kernel *k, const memory_access *a) {
     return axes;
 }
 
+/* Whether an access touches a new element at every point. */
+static bool is_stream(const kernel *k, const memory_access *a) {
+    for (int axis = 0; axis < k->rank; axis++)
+        if (a->strides[axis] == 0 && k->shape[axis] > 1) return false;
+    return true;
+}
+
+static bool is_large(const kernel *k) {
+    return kernel_points(k, 0, k->rank) >= LARGE_POINTS;
+}
+
 static uint32_t axes_of(const survey *s, int value) {
     return value == NO_VALUE ? 0 : s->axes[value];
 }
@@ -111,6 +123,14 @@ static bool is_dense(const kernel *k, const memory_access *a, int width) {
     return a->offset % width == 0;
 }
 
+/* Whether an access is out of alignment just as `lead` is, in every row. */
+static bool skews_like(const kernel *k, const memory_access *a, const memory_access *lead,
+                       int width) {
+    for (int axis = 0; axis < k->rank; axis++)
+        if ((a->strides[axis] - lead->strides[axis]) % width != 0) return false;
+    return a->strides[k->rank - 1] == 1 && (a->offset - lead->offset) % width == 0;
+}
+
 /* ---- Packets, for maps, rows and columns ---- */
 
 /* The widest packet for the accesses that run along `axis`. */
@@ -132,8 +152,8 @@ static bool streams_pack(const kernel *k, int axis, int width) {
         if (!touches_memory(in) || !in->per_point) continue;
         const memory_access *a = &k->accesses[in->slot];
         bool is_packed = packs(k, a, offset_of(in), axis, width);
-        bool is_stream = moving_axes(k, a) + 1 == 1U << k->rank;
-        if (!is_packed && (in->op == INSTR_STORE || (is_stream && a->strides[axis] == 1)))
+
+        if (!is_packed && (in->op == INSTR_STORE || (is_stream(k, a) && a->strides[axis] == 1)))
             return false;
         any |= is_packed;
     }
@@ -168,8 +188,10 @@ static access_mode choose_mode(const survey *s, const instruction *in, int axis,
     if (width == 1 || (axes_of(s, offset) & fast)) return MODE_EACH;
     if (in->op == INSTR_LOAD && !(moving_axes(s->k, a) & fast)) return MODE_SAME;
     if (width * element_size(a) > PACKET_BYTES) return MODE_EACH;
-    bool is_packed = s->v->wraps ? offset == NO_VALUE && is_dense(s->k, a, width)
-                                 : packs(s->k, a, offset, axis, width);
+    bool is_packed = packs(s->k, a, offset, axis, width);
+    if (s->v->wraps) is_packed = offset == NO_VALUE && is_dense(s->k, a, width);
+    if (s->v->skewed)
+        is_packed = offset == NO_VALUE && skews_like(s->k, a, &s->k->accesses[s->v->lead], width);
     return is_packed ? MODE_PACKED : MODE_EACH;
 }
 
@@ -314,7 +336,7 @@ static void schedule_map(survey *s) {
     const kernel *k = s->k;
     variant *v = s->v;
     int last = k->rank - 1;
-    bool large = kernel_points(k, 0, k->rank) >= LARGE_POINTS;
+    bool large = is_large(k);
     choose_width(s, last, large);
     if (!large || !choose_tiles(s)) {
         int natural = natural_width(k, last);
@@ -342,37 +364,71 @@ static int reduction_count(const kernel *k) {
     return reductions;
 }
 
+/* Rows of an awkward length still fall into packets, if their streams are all out of step alike. */
+static void try_skew(survey *s) {
+    const kernel *k = s->k;
+    int last = k->rank - 1, width = natural_width(k, last), lead = NO_VALUE;
+    if (s->v->width == width || k->outer_rank != last || k->shape[last] < 16 * width) return;
+    for (int i = 0; i < k->instruction_count; i++) {
+        const instruction *in = &k->instructions[i];
+        if (!touches_memory(in) || !in->per_point || offset_of(in) != NO_VALUE) continue;
+        const memory_access *a = &k->accesses[in->slot];
+        if (in->op == INSTR_LOAD && (a->strides[last] != 1 || !is_stream(k, a))) continue;
+        if (lead == NO_VALUE) lead = in->slot;
+        if (!skews_like(k, a, &k->accesses[lead], width)) return;
+    }
+    if (lead == NO_VALUE) return;
+    s->v->skewed = true;
+    s->v->lead = lead;
+    s->v->width = width;
+    s->v->whole = false;
+}
+
+/* A thread holds up to HELD_POINTS of a row, and a block as many as its threads do. */
+static void share_long_row(survey *s, int thread_bits) {
+    variant *v = s->v;
+    geometry *g = s->g;
+    if (v->width > 1 && g->length > v->unroll << thread_bits)
+        v->unroll = unroll_for(s->k, MIN(tune("T_HELD", HELD_POINTS) / v->width, 8));
+    int64_t chunks = ceil_div(g->length, v->unroll << thread_bits);
+    if (chunks == 1 || !s->target->max_cluster || !tune("T_CLUSTER", 1)) return;
+    g->splits = v->cluster = MIN(chunks, s->target->max_cluster);
+    g->share = ceil_div(g->length, v->cluster);
+}
+
 static void schedule_row(survey *s) {
     const kernel *k = s->k;
     variant *v = s->v;
     geometry *g = s->g;
     int last = k->rank - 1;
-    bool large = kernel_points(k, 0, k->rank) >= LARGE_POINTS;
-    /* Each thread has totals in local memory. */
-    int most_thread_bits = reduction_count(k) > 4 ? 8 : ceil_log2(s->target->max_threads);
+    bool large = v->large = is_large(k);
     choose_width(s, last, large);
+    if (large) try_skew(s);
     start_counts(s);
+    if (v->skewed) g->counts[last] += v->width - 1;
     count_in_steps(s, last, v->width);
+
+    /* Each thread has totals in local memory. */
+    int most_bits = reduction_count(k) > 4 ? 8 : ceil_log2(s->target->max_threads);
     v->unroll = unroll_for(k, large && v->width == 1 ? 16 : large ? tune("T_ROW_UNROLL", 4) : 4);
-    while (large && v->unroll > 1 && v->unroll >= 2 * g->length) v->unroll /= 2;
-    if (large && k->passes > 1 && v->width > 1 && v->width * v->unroll < 32 &&
-        g->length > v->unroll << most_thread_bits)
-        v->unroll = unroll_for(k, v->unroll * 2);
-    int lane_bits = MIN(ceil_log2(ceil_div(g->length, v->unroll)), most_thread_bits);
+    if (large && k->passes > 1) share_long_row(s, most_bits);
     /* Lanes should cover a sector of memory, and few rows should still fill the device. */
-    int useful_bits = MIN(ceil_log2(g->length), most_thread_bits);
-    int filling_bits = ceil_log2(ceil_div(s->target->units * 256LL, g->items));
-    lane_bits = MAX(lane_bits, MIN(useful_bits, MAX(filling_bits, 2)));
-    v->thread_bits = large ? MAX(lane_bits, 8) : most_thread_bits;
-    bool fits = g->length <= v->unroll << lane_bits;
-    v->held = k->passes == 1 ? HELD_NEVER
-              : !large       ? HELD_IF_SHORT
-              : fits         ? HELD_ALWAYS
-                             : HELD_NEVER;
-    v->large = large;
-    if (large) v->resident = tune("T_ROW_RESIDENT", 1024) >> v->thread_bits;
+    int filling_bits = MAX(ceil_log2(ceil_div(s->target->units * 256LL, g->items)), 2);
+    int lane_bits =
+        MAX(ceil_log2(ceil_div(g->length, v->unroll)), MIN(ceil_log2(g->length), filling_bits));
+    lane_bits = MIN(lane_bits, most_bits);
+    v->thread_bits = large ? MAX(lane_bits, 8) : most_bits;
+    if (large) {
+        v->unroll = MIN(v->unroll, ceil_div(g->share, 1 << lane_bits));
+        v->resident = tune("T_ROW_RESIDENT", 1024) >> v->thread_bits;
+    }
     set_lanes(s, lane_bits);
-    if (k->passes == 1) choose_splits(s, TOTAL_BYTES * reduction_count(k));
+    if (k->passes == 1)
+        choose_splits(s, (int64_t)TOTAL_BYTES * reduction_count(k));
+    else if (!large)
+        v->held = HELD_IF_SHORT;
+    else if (g->share <= v->unroll << lane_bits)
+        v->held = HELD_ALWAYS;
     choose_accesses(s, last, !large);
 }
 
@@ -380,7 +436,7 @@ static void schedule_column(survey *s) {
     const kernel *k = s->k;
     variant *v = s->v;
     int last = k->outer_rank - 1;
-    choose_width(s, last, kernel_points(k, 0, k->rank) >= LARGE_POINTS);
+    choose_width(s, last, is_large(k));
     v->unroll = unroll_for(k, v->width == 1 ? 8 : 4);
     start_counts(s);
     count_in_steps(s, last, v->width);

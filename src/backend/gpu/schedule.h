@@ -29,17 +29,20 @@ typedef enum holding { HELD_NEVER, HELD_ALWAYS, HELD_IF_SHORT } holding;
 
 /* All bytes, so that it can be hashed. The kernel texts say more about each field. */
 typedef struct variant {
-    uint8_t thread_bits;   /* a block has 1 << thread_bits threads */
-    uint8_t resident;      /* how many blocks should fit in a multiprocessor's registers */
-    uint8_t width;         /* points in a packet */
-    uint8_t unroll;        /* packets that a thread has in flight */
-    bool large;            /* row: worth more code to run faster */
-    bool wide;             /* indices need 64 bits */
-    bool whole;            /* no packet is cut short */
-    bool wraps;            /* map: packets run on from one row into the next */
-    uint8_t tile;          /* map: the side of a tile, or 0 */
-    uint8_t held;          /* row: a `holding` */
-    uint8_t rows, vectors; /* gemv: the results of one team */
+    uint8_t thread_bits; /* a block has 1 << thread_bits threads */
+    uint8_t resident;    /* how many blocks should fit in a multiprocessor's registers */
+    uint8_t width;       /* points in a packet */
+    uint8_t unroll;      /* packets that a thread has in flight */
+    bool large;          /* row: worth more code to run faster */
+    bool wide;           /* indices need 64 bits */
+    bool whole;          /* no packet is cut short */
+    bool wraps;          /* map: packets run on from one row into the next */
+    uint8_t tile;        /* map: the side of a tile, or 0 */
+    uint8_t held;        /* row: a `holding` */
+    uint8_t cluster;     /* row: the blocks that share one, or 0 */
+    bool skewed;         /* row: packets are aligned for the access `lead`, and not to the row */
+    uint8_t lead;
+    uint8_t rows, vectors;            /* gemv: the results of one team */
     bool transposed, steady, gathers; /* gemv */
     uint8_t ahead;                    /* gemv: the waves of blocks whose rows are asked for early */
     uint8_t vector_of[KERNEL_MAX_DOTS]; /* gemv: the first dot that has the same vector */
@@ -55,7 +58,8 @@ typedef struct geometry {
     int64_t items, length, share;
     int lane_bits;
     int64_t blocks;
-    int splits; /* if more than 1, a second launch with one split finishes the work */
+    int splits; /* of the inner axes. Unless they are a cluster, a second launch finishes the work
+                 */
 } geometry;
 
 typedef struct schedule {

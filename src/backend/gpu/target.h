@@ -16,6 +16,7 @@ typedef struct gpu_target {
     int units;            /* multiprocessors */
     int max_threads;      /* in a block: 256 or 512 */
     bool shuffles;        /* threads can trade values without local memory */
+    int max_cluster;      /* blocks that can read each other's local memory; 0 if none can */
     size_t inline_bytes;  /* arguments larger than this are passed in a buffer */
 
     /* These three may be called from several threads at once. */

@@ -94,7 +94,7 @@ static fr_status enqueue_kernel(const step *s, cl_mem argument_buffer, cl_comman
         TRY(OPENCL(clSetKernelArg, function, s->pointer_count, sizeof(cl_mem), &argument_buffer));
     else
         TRY(OPENCL(clSetKernelArg, function, s->pointer_count, s->argument_bytes, s->offsets));
-    for (int launch = 0; launch < step_launches(s); launch++) {
+    for (int launch = 0; launch < s->launches; launch++) {
         size_t all[] = {s->blocks * s->threads, step_splits(s, launch)}, group[] = {s->threads, 1};
         TRY(OPENCL(clEnqueueNDRangeKernel, commands, function, 2, NULL, all, group, 0, NULL, NULL));
     }

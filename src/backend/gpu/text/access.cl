@@ -90,31 +90,32 @@ INLINE u32 position_in_row(const context *c, point p) {
     return (u32)position;
 }
 
-/* Where a packet lies. `first` is on the grid even if `count` is 0, so reading needs no guard. */
+/* Where a packet lies. Its points [skip, count) are wanted. Point `skip` is on the grid even if
+ * `count` is 0, so reading needs no guard. */
 typedef struct span {
     point first;
     index_t flat; /* the row-major number of `first`, if packets wrap from one row to the next */
-    i32 count;
+    i32 count, skip;
 } span;
 
 INLINE span span_at(const context *c, point first, bool wanted) {
     i32 count = WHOLE ? WIDTH : (i32)smaller(c->a->shape[FAST] - first.at[FAST], WIDTH);
-    span s = {first, 0, wanted ? count : 0};
+    span s = {first, 0, wanted ? count : 0, SKEWED ? -(i32)smaller(first.at[FAST], 0) : 0};
     return s;
 }
 
-/* Point `i` of a packet, or its first point if it has no such one. */
+INLINE bool has_point(span s, int i) {
+    return WHOLE ? s.count > 0 : i >= s.skip && i < s.count;
+}
+
+/* Point `i` of a packet, or another on the grid if it has no such one. */
 INLINE point point_of(const context *c, span s, int i) {
-    index_t step = WHOLE || i < s.count ? i : 0;
+    index_t step = WHOLE || has_point(s, i) ? i : s.skip;
     if (WRAPS)
         locate(c, &s.first, s.flat + step, 0, RANK);
     else
         s.first.at[FAST] += step;
     return s.first;
-}
-
-INLINE bool has_point(span s, int i) {
-    return WHOLE ? s.count > 0 : i < s.count;
 }
 
 /* ---- Short cuts ---- */
@@ -266,7 +267,7 @@ INLINE void read_packet(const context *c, int slot, elements *e, span s, i64 off
 }
 
 INLINE void write_packet(const context *c, int slot, const elements *e, span s) {
-    if (mode_of[slot] == PACKED && s.count == WIDTH) {
+    if (mode_of[slot] == PACKED && s.count - s.skip == WIDTH) {
         write_packed(packet_address(c, slot, s, 0), e, WIDTH * size_of[slot]);
     } else if (mode_of[slot] != PACKED || !WHOLE) {
         UNROLLED for (int i = 0; i < WIDTH; i++) {

@@ -41,6 +41,15 @@ typedef double f64;
 /* The value that `x` has in the thread whose number differs from this one's by the bit `step`. */
 #define SHUFFLE(x, step) __shfl_xor_sync(0xffffffff, x, step)
 
+/* From compute capability 9.0, the splits of a block can be a cluster, and share local memory. */
+#define CLUSTERED __cluster_dims__(1, CLUSTER, 1)
+#define CLUSTER_BARRIER() asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory")
+
+INLINE void *in_block(void *local, u32 block) {
+    asm("mapa.u64 %0, %0, %1;" : "+l"(local) : "r"(block));
+    return local;
+}
+
 #define HARDWARE_F16
 INLINE f32 widen_f16(u16 a) {
     f32 result;

@@ -1,13 +1,16 @@
 /* The row skeleton. A team of neighbouring threads, its lanes, takes one row, in chunks of UNROLL
  * packets a lane. A row of one chunk is held in registers with all that is computed from it, so
- * memory is read once. A longer one is read, and recomputed, in every pass. */
+ * memory is read once. A longer one is shared among a CLUSTER of blocks, where the device has them.
+ * What is still too long is read, and recomputed, in every pass.
+ *
+ * If rows are SKEWED, they start anywhere within a packet of the access LEAD. */
 
 #define LOCAL_BYTES (THREADS * sizeof(totals))
 
 typedef struct team {
     point start; /* of its row */
     index_t number, begin, end;
-    i32 lane, lanes;
+    i32 lane, lanes, skew;
     bool is_real, holds_row;
 } team;
 
@@ -19,7 +22,10 @@ INLINE team find_team(const context *c) {
     m.is_real = m.number < c->a->items;
     locate(c, &m.start, smaller(m.number, c->a->items - 1), 0, OUTER);
     m.begin = (index_t)SPLIT * c->a->share;
-    m.end = smaller(m.begin + c->a->share, c->a->length);
+    if (SKEWED)
+        m.skew = (u64)address_of(c, LEAD, element_at(c, LEAD, m.start), 0) / size_of[LEAD] % WIDTH;
+    m.end = smaller(m.begin + c->a->share,
+                    SKEWED ? (m.skew + c->a->shape[FAST] + WIDTH - 1) / WIDTH : c->a->length);
     m.holds_row = HELD == ALWAYS || (HELD == IF_SHORT && c->a->share <= m.lanes * UNROLL);
     return m;
 }
@@ -30,7 +36,7 @@ INLINE void start_chunk(const context *c, const team *m, const row *r, packet *p
         index_t n = first + u * m->lanes + m->lane;
         point p = m->start;
         locate(c, &p, smaller(n, m->end - 1), OUTER, RANK);
-        p.at[FAST] *= WIDTH;
+        p.at[FAST] = p.at[FAST] * WIDTH - m->skew;
         packets[u].s = span_at(c, p, m->is_real && n < m->end);
     }
     fetch_all(c, r, packets, 0, EARLY);
@@ -64,6 +70,18 @@ INLINE void sweep(const context *c, const team *m, const row *r, packet *packets
     } while (HELD != ALWAYS && first < m->end);
 }
 
+INLINE void join_cluster(const context *c, totals *t, int pass) {
+#if CLUSTER > 1
+    LOCAL totals *mine = (LOCAL totals *)c->nearby;
+    if (THREAD == 0) *mine = *t;
+    CLUSTER_BARRIER();
+    *t = *(totals *)in_block(mine, 0);
+    UNROLLED for (int block = 1; block < CLUSTER; block++)
+        merge(t, *(totals *)in_block(mine, block), pass);
+    CLUSTER_BARRIER();
+#endif
+}
+
 INLINE void run(const context *c) {
     team m = find_team(c);
     row r;
@@ -81,7 +99,10 @@ INLINE void run(const context *c) {
             for (index_t split = m.lane; split < c->a->splits; split += m.lanes)
                 merge(&t, *part_of(c, m.number, split), 0);
         }
-        if (REDUCING_PASSES >> pass & 1) join(c, &t, pass, 1, m.lanes);
+        if (REDUCING_PASSES >> pass & 1) {
+            join(c, &t, pass, 1, m.lanes);
+            join_cluster(c, &t, pass);
+        }
         if (PASSES == 1 && SPLITS > 1) {
             if (leads) *part_of(c, m.number, SPLIT) = t;
             return;
@@ -89,5 +110,5 @@ INLINE void run(const context *c) {
 #endif
         compute_row(c, &r, m.start, &t, pass + 1);
     }
-    if (leads) store_row(c, &r, m.start);
+    if (leads && SPLIT == 0) store_row(c, &r, m.start);
 }
