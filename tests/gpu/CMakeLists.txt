@@ -3,6 +3,7 @@ set(source ${PROJECT_SOURCE_DIR}/src)
 ferrule_add_test(layouts SOURCES layouts.c formulas.c DEVICES cuda)
 ferrule_add_test(layouts PROGRAM test_layouts DEVICES opencl ARGS --sample)
 
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 ferrule_add_test(disk_cache INTERNAL LIBRARIES PkgConfig::XXHASH
                  SOURCES disk_cache.c ${source}/backend/gpu/disk_cache.c ${source}/base/memory.c)
 

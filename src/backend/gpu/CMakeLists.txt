@@ -13,4 +13,3 @@ add_custom_command(
 add_custom_target(gpu_text DEPENDS ${embedded})
 add_dependencies(ferrule gpu_text)
 target_sources(ferrule PRIVATE ${sources} ${embedded})
-
