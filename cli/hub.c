@@ -112,7 +112,7 @@ static fr_status fetch_shards(repository *r) {
 }
 
 static fr_status fetch_weights(repository *r) {
-    bool found;
+    bool found = false;
     TRY(fetch(r, WEIGHTS_FILE, &found));
     if (!found) {
         TRY(fetch(r, INDEX_FILE, &found));
@@ -132,7 +132,7 @@ static fr_status fetch_all(repository *r) {
     if (mkdir(r->staging, 0777) != 0) return system_error(r->staging);
     TRY(fetch(r, "config.json", NULL));
     TRY(fr_model_check(r->staging)); /* before gigabytes are spent on it */
-    bool found;
+    bool found = false;
     for (size_t i = 0; i < COUNT_OF(optional); i++) TRY(fetch(r, optional[i], &found));
     return fetch_weights(r);
 }

@@ -1,0 +1,2 @@
+ferrule_add_test(lib SOURCES files.c checkpoint.c tokenizer.c model.c
+                 LIBRARIES ferrule_llm PkgConfig::JANSSON DEVICES cpu cuda opencl)
