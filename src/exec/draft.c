@@ -180,17 +180,14 @@ static void follow_operand(draft *d, const tape *t) {
     struct child *c = &d->children[d->child_count - 1];
     for (int i = 0; i < MAX_VIEWS_FOLLOWED && entry_at(t, c->entry)->input_count; i++) {
         const entry *e = entry_at(t, c->entry);
-        int32_t input = entry_input(t, c->entry, 0);
         if (t->fuse && e->op == OP_GATHER && e->input_count <= 1 + MAX_DOT_INDICES) {
             open_gather(d, t, true);
             return;
         }
-        bool widens =
-            e->op == OP_CAST && e->dtype == FR_FLOAT32 && dtype_is_half(entry_at(t, input)->dtype);
-        if (e->op == OP_VIEW ? !compose(d, &c->map, view_window(t, c->entry))
-                             : !(t->fuse && widens))
-            return;
-        c->entry = input;
+        bool passes = e->op == OP_VIEW ? compose(d, &c->map, view_window(t, c->entry))
+                                       : t->fuse && widens_halves(t, c->entry);
+        if (!passes) return;
+        c->entry = entry_input(t, c->entry, 0);
     }
 }
 

@@ -86,8 +86,10 @@ static fr_status choose(fusion *f, demand at, choice c, const draft *d) {
 static fr_status add_gemm(fusion *f, int32_t e) {
     int32_t index = 0;
     TRY(add_step(f, (step){.kind = STEP_GEMM, .entry = e, .source = e}, &index));
+    layout operands[2];
+    gemm_operands(f->tape, e, operands);
     for (int side = 0; side < 2; side++) {
-        int32_t base = gemm_operand(f->tape, e, side).base;
+        int32_t base = operands[side].base;
         need_as_operand(f, base, index);
         if (!VECTOR_PUSH(f->schedule->steps.items[index].entries, base)) return FR_ERROR_MEMORY;
     }
@@ -302,6 +304,7 @@ static fr_status run_pass(fusion *f) {
     }
     for (size_t i = 0; i < t->inputs.count; i++) f->needs[t->inputs.items[i]].users++;
 
+    if (!VECTOR_RESERVE(f->demands, count)) return FR_ERROR_MEMORY;
     for (int32_t e = count - 1; e >= 0; e--) {
         TRY(decide(f, e));
         bool keeps_inputs = (result->roles[e] & ~ROLE_PINNED) == ROLE_KEPT;

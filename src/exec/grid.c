@@ -100,6 +100,7 @@ bool map_compose(const grid *g, map *m, window w, split *cure) {
         result.offset += lowest * d.stride[j];
         for (int i = 0; i < g->rank; i++) {
             int64_t step = m->strides[i] ? digit_of(&d, j, m->strides[i]) : 0;
+            if (!step) continue;
             int64_t reach = step * (g->shape[i] - 1);
             if (llabs(reach) >= d.radix[j]) {
                 int64_t period = d.radix[j] / llabs(step);
@@ -128,14 +129,25 @@ layout layout_dense(const tape *t, int32_t e) {
     return layout_of_map(entry_shape(t, e), e, &m);
 }
 
-layout layout_through_views(const tape *t, int32_t e) {
+static layout follow(const tape *t, int32_t e, bool widening) {
     map m;
     grid g = grid_over_dense(entry_shape(t, e), &m);
     int32_t base = e;
     split unused;
-    for (int i = 0; i < MAX_VIEWS_FOLLOWED && entry_at(t, base)->op == OP_VIEW; i++) {
-        if (!map_compose(&g, &m, view_window(t, base), &unused)) break;
+    for (int i = 0; i < MAX_VIEWS_FOLLOWED; i++) {
+        bool passes = entry_at(t, base)->op == OP_VIEW
+                          ? map_compose(&g, &m, view_window(t, base), &unused)
+                          : widening && widens_halves(t, base);
+        if (!passes) break;
         base = entry_input(t, base, 0);
     }
     return layout_of_map(entry_shape(t, e), base, &m);
+}
+
+layout layout_through_views(const tape *t, int32_t e) {
+    return follow(t, e, false);
+}
+
+layout layout_through_widening(const tape *t, int32_t e) {
+    return follow(t, e, true);
 }

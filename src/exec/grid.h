@@ -75,4 +75,12 @@ layout layout_dense(const tape *t, int32_t e);
 /* The entry in terms of what is beneath as many views as strides can express. */
 layout layout_through_views(const tape *t, int32_t e);
 
+/* The same, also passing a cast that widens 16-bit floats. */
+layout layout_through_widening(const tape *t, int32_t e);
+
+static inline bool widens_halves(const tape *t, int32_t e) {
+    return entry_at(t, e)->op == OP_CAST && entry_at(t, e)->dtype == FR_FLOAT32 &&
+           dtype_is_half(entry_at(t, entry_input(t, e, 0))->dtype);
+}
+
 #endif

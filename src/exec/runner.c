@@ -138,6 +138,7 @@ static fr_status bind_memory(runner *self, run *r) {
         self->arena = buffer_new(d, m->arena_bytes);
         if (!self->arena) return fr_last_status();
     }
+    void *arena = self->arena ? self->arena->memory : NULL;
     self->addresses.count = 0;
     if (!VECTOR_RESERVE(r->buffers, m->storages.count + 1) ||
         !VECTOR_RESERVE(self->addresses, m->storages.count))
@@ -153,7 +154,7 @@ static fr_status bind_memory(runner *self, run *r) {
         }
         r->buffers.items[r->buffers.count++] = b;
         self->addresses.items[self->addresses.count++] =
-            b ? (address){b->memory, 0} : (address){self->arena->memory, m->offsets.items[s->slot]};
+            b ? (address){b->memory, 0} : (address){arena, m->offsets.items[s->slot]};
     }
     if (m->arena_bytes) r->buffers.items[r->buffers.count++] = buffer_retain(self->arena);
     return FR_OK;

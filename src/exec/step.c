@@ -70,17 +70,29 @@ static bool suits_blas(layout *l, fr_ints shape) {
            (*row_stride == 1 && *column_stride >= rows);
 }
 
-layout gemm_operand(const tape *t, int32_t matmul, int side) {
-    int32_t input = entry_input(t, matmul, side);
-    layout l = layout_through_views(t, input);
-    if (suits_blas(&l, entry_shape(t, input))) return l;
-    l = layout_dense(t, input);
-    suits_blas(&l, entry_shape(t, input));
-    return l;
+static bool can_skip_widening(const tape *t, int32_t matmul, layout operands[2]) {
+    for (int side = 0; side < 2; side++) {
+        int32_t input = entry_input(t, matmul, side);
+        operands[side] = layout_through_widening(t, input);
+        if (!suits_blas(&operands[side], entry_shape(t, input))) return false;
+    }
+    return entry_at(t, operands[0].base)->dtype == entry_at(t, operands[1].base)->dtype;
+}
+
+void gemm_operands(const tape *t, int32_t matmul, layout operands[2]) {
+    if (t->fuse && can_skip_widening(t, matmul, operands)) return;
+    for (int side = 0; side < 2; side++) {
+        int32_t input = entry_input(t, matmul, side);
+        operands[side] = layout_through_views(t, input);
+        if (suits_blas(&operands[side], entry_shape(t, input))) continue;
+        operands[side] = layout_dense(t, input);
+        suits_blas(&operands[side], entry_shape(t, input));
+    }
 }
 
 static fr_status gemm_kernel(const step *st, const planner *p, kernel **result) {
-    layout operands[] = {gemm_operand(p->tape, st->entry, 0), gemm_operand(p->tape, st->entry, 1)};
+    layout operands[2];
+    gemm_operands(p->tape, st->entry, operands);
     if (is_gemv(p, st->entry) || operands[0].base != st->entries.items[0] ||
         operands[1].base != st->entries.items[1])
         return FR_OK;
@@ -99,7 +111,8 @@ static bool pieces_agree(const step *st, const tape *t) {
 }
 
 static bool is_as_before(const step *st, const sketch *s, size_t index) {
-    return index < s->uses.count && s->uses.items[index].entry == st->entries.items[index];
+    return s->uses.items && index < s->uses.count &&
+           s->uses.items[index].entry == st->entries.items[index];
 }
 
 static fr_status redo(const step *st, const planner *p, sketch *s, kernel **result) {

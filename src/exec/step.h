@@ -43,8 +43,9 @@ fr_status step_add_root(const step *st, const planner *p, sketch *s, int32_t e, 
 /* Resolves a use as `c` says. `d` is the draft behind its verdict. */
 fr_status step_act(sketch *s, const planner *p, choice c, const draft *d);
 
-/* Where a gemm reads input `side`: through its views if a BLAS can, else from a dense copy. */
-layout gemm_operand(const tape *t, int32_t matmul, int side);
+/* Where a gemm reads its inputs: through their views if a BLAS can, else from a dense copy. If both
+ * are widened from one 16-bit type, it reads them in that. */
+void gemm_operands(const tape *t, int32_t matmul, layout operands[2]);
 
 /* The step's kernel, whose bindings are entries; release it with free(). It is NULL if the tape's
  * numbers would have led to other choices. */

@@ -96,7 +96,7 @@ static fr_array *permuted(fr_array *a, const int *axes) {
 }
 
 fr_array *fr_permute_dims(fr_array *a, fr_ints axes) {
-    int order[FR_MAX_RANK];
+    int order[FR_MAX_RANK] = {0};
     uint32_t mask;
     REQUIRE(check_array("permute_dims", a));
     if (axes.count != a->rank)
@@ -107,14 +107,14 @@ fr_array *fr_permute_dims(fr_array *a, fr_ints axes) {
 }
 
 fr_array *fr_transpose(fr_array *a) {
-    int order[FR_MAX_RANK];
+    int order[FR_MAX_RANK] = {0};
     REQUIRE(check_array("transpose", a));
     for (int i = 0; i < a->rank; i++) order[i] = a->rank - 1 - i;
     return permuted(a, order);
 }
 
 fr_array *fr_swapaxes(fr_array *a, int first, int second) {
-    int order[FR_MAX_RANK];
+    int order[FR_MAX_RANK] = {0};
     REQUIRE(check_array("swapaxes", a));
     REQUIRE(check_axis("swapaxes", first, a->rank, &first));
     REQUIRE(check_axis("swapaxes", second, a->rank, &second));
