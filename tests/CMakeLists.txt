@@ -46,6 +46,9 @@ if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/test_scalar.c)
   ferrule_add_test(scalar INTERNAL SOURCES test_scalar.c ${scalar_sources})
 endif()
 
+ferrule_add_test(allocation SOURCES test_allocation.c LIBRARIES ${CMAKE_DL_LIBS})
+set_target_properties(test_allocation PROPERTIES ENABLE_EXPORTS ON)
+
 foreach(part suite gpu lib)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
