@@ -9,6 +9,8 @@ enum {
     CLASSES_PER_DOUBLING = 16,
     CLASS_COUNT = 64 * CLASSES_PER_DOUBLING,
     CACHE_SHARE = 8, /* idle buffers take up at most this fraction of a device's memory */
+    IDLE_PEAKS = 4,  /* and at most this many times the peak in use, beyond IDLE_ALLOWANCE */
+    IDLE_ALLOWANCE = 256 << 20,
     MAX_IDLE_BUFFERS = 16384,
 };
 
@@ -111,7 +113,8 @@ static void make_idle(buffer *b) {
     active_bytes -= b->bytes;
     cache->idle_bytes += b->bytes;
     cache->idle_count++;
-    trim(cache, b->device->info.memory_bytes / CACHE_SHARE);
+    size_t share = b->device->info.memory_bytes / CACHE_SHARE;
+    trim(cache, MIN(share, IDLE_ALLOWANCE + IDLE_PEAKS * peak_bytes));
     pthread_mutex_unlock(&lock);
 }
 
