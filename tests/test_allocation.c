@@ -24,7 +24,7 @@ static bool stays_short; /* every later one fails too */
 EARLY static bool must_fail(const void *caller) {
     Dl_info info;
     if (!countdown || !dladdr(caller, &info) || !strstr(info.dli_fname, "libferrule")) return false;
-    if (countdown > 1) return countdown--, false;
+    if (--countdown > 0) return false;
     countdown = stays_short;
     errno = ENOMEM;
     has_failed = true;

@@ -106,6 +106,7 @@ SAMPLED_TEST(out_of_memory_is_an_error_that_harms_nothing) {
 
 TEST(idle_buffers_of_ever_new_sizes_do_not_pile_up) {
     fr_clear_cache();
+    fr_reset_peak_memory();
     uint64_t largest = 0;
     for (int64_t length = 1 << 16; length < 1 << 24; length += length / 32) {
         fr_scope scope = fr_scope_open();
