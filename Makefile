@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 PROMPT ?= Explain in two sentences why the sky is blue.
 export VENV ?= .venv
 
-.PHONY: all demo test sanitize lint bench install clean
+.PHONY: all demo test sanitize test-arm lint bench install clean
 
 all:
 	@scripts/setup.sh build
@@ -25,6 +25,12 @@ sanitize:
 	    CMAKE_FLAGS="-DFERRULE_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1"
 	@scripts/test.sh $(BUILD)-sanitize
 
+test-arm:
+	@scripts/setup.sh arm
+	@scripts/arm_sysroot.sh $(BUILD)-arm/sysroot
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)-arm CMAKE_FLAGS="--toolchain cmake/aarch64.cmake"
+	@scripts/test.sh $(BUILD)-arm
+
 lint: all
 	@scripts/setup.sh lint
 	@BUILD=$(BUILD) scripts/lint.sh
@@ -37,4 +43,4 @@ install: all
 	@cmake --install $(BUILD) --prefix "$(abspath $(PREFIX))"
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-arm

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what one job needs and this Debian or Ubuntu machine lacks, saying so first.
-# Usage: scripts/setup.sh build|test|lint|bench
+# Usage: scripts/setup.sh build|test|arm|lint|bench
 set -euo pipefail
 cd "$(dirname "$0")/.."
 venv=${VENV:-.venv}
@@ -45,6 +45,9 @@ test)
     system_packages pocl-opencl-icd
     python_packages test
     ;;
+arm)
+    system_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+    ;;
 lint)
     system_packages git clang-format clang-tidy shellcheck
     python_packages lint
@@ -54,7 +57,7 @@ bench)
     python_packages bench
     ;;
 *)
-    echo "usage: $0 build|test|lint|bench" >&2
+    echo "usage: $0 build|test|arm|lint|bench" >&2
     exit 2
     ;;
 esac

@@ -56,8 +56,13 @@ enum { LANES = 4, REGISTERS = 32 };
 #endif
 #define EACH(statement) INDEPENDENT for (int64_t i = 0; i < count; i++) statement
 
+#if defined(__aarch64__)
+typedef float32x4_t vec;
+typedef float64x2_t vec_f64;
+#else
 typedef f32 vec __attribute__((vector_size(LANES * sizeof(f32))));
 typedef f64 vec_f64 __attribute__((vector_size(sizeof(vec))));
+#endif
 typedef u16 vec_halves __attribute__((vector_size(sizeof(vec) / 2)));
 
 TEMPLATE vec splat(f32 a) {
