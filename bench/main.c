@@ -18,6 +18,7 @@ static const char USAGE[] =
     "  --set cpu|gpu  the shapes and dtypes (default: by the device)\n"
     "  --seed N       of the odd shapes (default 1)\n"
     "  --shrink N     divide long lengths by N\n"
+    "  --check        only check the results\n"
     "  --list         print the rows' names\n"
     "  --describe     print the rows as JSON\n"
     "  --serve        answer each name on stdin with a line of JSON\n";
@@ -28,6 +29,7 @@ typedef struct session {
     row_options options;
     row rows[MAX_ROWS];
     int count;
+    bool check_only;
     char **patterns; /* ends with NULL */
 } session;
 
@@ -51,12 +53,13 @@ static fr_status print_ceilings(const session *s) {
     return FR_OK;
 }
 
-static fr_status print_row(const row *r) {
+static fr_status print_row(const row *r, bool timed) {
     printf("%-20s %-8s %6" PRId64 " x %-6" PRId64, r->name, fr_dtype_name(r->dtype), r->m, r->n);
     measurement m = {0};
-    if (measure_row(r, &m)) return fr_last_status();
-    printf(" %11.3f us  kernels: %d", m.seconds * 1e6, m.kernels);
-    if (r->formula->memory_bound)
+    if (measure_row(r, timed, &m)) return fr_last_status();
+    printf(" kernels: %d", m.kernels);
+    if (timed) printf(" %11.3f us", m.seconds * 1e6);
+    if (timed && r->formula->memory_bound)
         printf(" %8.1f GB/s", (row_bytes_read(r) + row_bytes_written(r)) / m.seconds / 1e9);
     putchar('\n');
     return FR_OK;
@@ -69,14 +72,14 @@ static int failure(fr_status status) {
 
 static int print_rows(const session *s) {
     int ran = 0, failed = 0;
-    if (wanted(s, "ceilings") && (*s->patterns || !s->options.gpu_set)) {
+    if (wanted(s, "ceilings") && (*s->patterns || !(s->options.gpu_set || s->check_only))) {
         ran++;
         failed += failure(print_ceilings(s));
     }
     for (int i = 0; i < s->count; i++) {
         if (!wanted(s, s->rows[i].name)) continue;
         ran++;
-        failed += failure(print_row(&s->rows[i]));
+        failed += failure(print_row(&s->rows[i], !s->check_only));
     }
     if (!ran) fputs("ferrule_bench: no row matches; see --list\n", stderr);
     return !ran ? EXIT_USAGE : failed ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -141,7 +144,7 @@ static json_t *answer(const session *s, const char *name) {
     for (int i = 0; i < s->count; i++) {
         if (strcmp(name, s->rows[i].name) != 0) continue;
         measurement m = {0};
-        if (measure_row(&s->rows[i], &m)) return NULL;
+        if (measure_row(&s->rows[i], true, &m)) return NULL;
         return json_pack("{sf si}", "seconds", m.seconds, "kernels", m.kernels);
     }
     fr_fail(FR_ERROR_VALUE, "no row is named '%s'", name);
@@ -171,20 +174,26 @@ static bool parse_positive(const char *text, int64_t *value) {
 
 int main(int argc, char **argv) {
     static const struct option OPTIONS[] = {
-        {"set", required_argument, NULL, 't'},    {"seed", required_argument, NULL, 'e'},
-        {"shrink", required_argument, NULL, 'k'}, {"list", no_argument, NULL, 'l'},
-        {"describe", no_argument, NULL, 'd'},     {"serve", no_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'},         {0},
+        {"set", required_argument, NULL, 't'},
+        {"seed", required_argument, NULL, 'e'},
+        {"shrink", required_argument, NULL, 'k'},
+        {"list", no_argument, NULL, 'l'},
+        {"describe", no_argument, NULL, 'd'},
+        {"serve", no_argument, NULL, 's'},
+        {"check", no_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     int (*action)(const session *) = print_rows;
     const char *set = NULL;
     int64_t seed = 1, shrink = 1;
-    bool valid = true;
+    bool valid = true, check_only = false;
     for (int option; valid && (option = getopt_long(argc, argv, "h", OPTIONS, NULL)) != -1;) {
         switch (option) {
         case 't': set = optarg; break;
         case 'e': valid = parse_positive(optarg, &seed); break;
         case 'k': valid = parse_positive(optarg, &shrink); break;
+        case 'c': check_only = true; break;
         case 'l': action = list; break;
         case 'd': action = describe; break;
         case 's': action = serve; break;
@@ -206,7 +215,9 @@ int main(int argc, char **argv) {
     }
 
     setvbuf(stdout, NULL, _IOLBF, 0);
-    session s = {.options = {!strcmp(set, "gpu"), seed, shrink}, .patterns = argv + optind};
+    session s = {.options = {!strcmp(set, "gpu"), seed, shrink},
+                 .check_only = check_only,
+                 .patterns = argv + optind};
     s.count = rows_list(s.options, s.rows);
     return action(&s);
 }

@@ -162,11 +162,11 @@ static fr_status time_trial(trial *t, double *seconds) {
     return status;
 }
 
-fr_status measure_row(const row *r, measurement *result) {
+fr_status measure_row(const row *r, bool timed, measurement *result) {
     fr_scope scope = fr_scope_open();
     trial t = {.row = r, .operands = {make_operand(r, 0), make_operand(r, 1)}};
     fr_status status = check(&t, &result->kernels);
-    if (!status) status = time_trial(&t, &result->seconds);
+    if (!status && timed) status = time_trial(&t, &result->seconds);
     fr_scope_close(scope, NULL);
     fr_clear_cache();
     return status;

@@ -15,8 +15,8 @@ typedef struct measurement {
     int kernels;
 } measurement;
 
-/* Checks the row's result on the default device, and then times it. */
-fr_status measure_row(const row *r, measurement *result);
+/* Checks the row's result on the default device, and then times it if asked to. */
+fr_status measure_row(const row *r, bool timed, measurement *result);
 
 /* In bytes a second, on all cores. A copy counts the bytes read and those written. */
 typedef struct ceilings {

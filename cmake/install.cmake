@@ -1,7 +1,15 @@
-# Installs the headers and libraries, with what pkg-config and find_package(Ferrule) need.
+# Installs the headers, libraries and program, with what pkg-config and find_package(Ferrule) need.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS ferrule EXPORT Ferrule)
+# One search path serves the build and the installation. To swap one for another, CMake would pad
+# the first with empty entries, which make the loader search the current folder.
+set_target_properties(ferrule ferrule_llm ferrule_cli PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+set_target_properties(ferrule_llm PROPERTIES INSTALL_RPATH $ORIGIN)
+set_target_properties(ferrule_cli PROPERTIES INSTALL_RPATH
+                                             "$ORIGIN;$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+
+install(TARGETS ferrule ferrule_llm EXPORT Ferrule)
+install(TARGETS ferrule_cli)
 install(DIRECTORY include/ferrule TYPE INCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Ferrule)

@@ -7,7 +7,5 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 target_link_libraries(ferrule PRIVATE PkgConfig::XXHASH Threads::Threads m ${CMAKE_DL_LIBS})
 
 foreach(backend cpu gpu cuda opencl)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/backend/${backend}/CMakeLists.txt)
-    add_subdirectory(backend/${backend})
-  endif()
+  add_subdirectory(backend/${backend})
 endforeach()
