@@ -81,6 +81,15 @@ void platform_cpu_model(char *name, size_t size) {
     snprintf(name, size, "%s", read_line("/proc/cpuinfo", "model name\t: ", line) ? line : "CPU");
 }
 
+bool platform_may_have_gpu(void) {
+    static const char *const nodes[] = {"/dev/dri",       "/dev/nvidiactl", "/dev/kfd",
+                                        "/dev/dxg",       "/dev/mali0",     "/dev/kgsl-3d0",
+                                        "/dev/nvhost-gpu"};
+    for (size_t i = 0; i < COUNT_OF(nodes); i++)
+        if (access(nodes[i], F_OK) == 0) return true;
+    return false;
+}
+
 static size_t whole_pages(size_t bytes) {
     return (size_t)round_up((int64_t)bytes, sysconf(_SC_PAGESIZE));
 }

@@ -17,6 +17,9 @@ size_t platform_memory_bytes(void);
 size_t platform_cache_bytes(void); /* of the last level */
 void platform_cpu_model(char *name, size_t size);
 
+/* False if there is certainly no GPU. It costs far less than loading drivers to ask them. */
+bool platform_may_have_gpu(void);
+
 /* Zeroed pages, which cost memory only once touched; NULL on failure. */
 void *platform_map(size_t bytes, bool huge_pages);
 void platform_unmap(void *memory, size_t bytes);

@@ -1,6 +1,7 @@
 /* The life of a node: recording, reference counts, evaluation's changes of state, and errors. */
 #include "graph/node.h"
 
+#include "base/blocks.h"
 #include "base/memory.h"
 #include "kernel/counters.h"
 
@@ -61,14 +62,17 @@ fr_array *no_memory_node(void) {
 fr_array *error_node(void) {
     if (fr_last_status() == FR_OK) fr_fail(FR_ERROR_VALUE, "an error array was asked for");
     size_t message_bytes = strlen(fr_last_error()) + 1;
-    fr_array *a = allocate_zeroed(1, sizeof *a + sizeof(int64_t) + message_bytes);
+    size_t bytes = sizeof(fr_array) + sizeof(int64_t) + message_bytes;
+    fr_array *a = block_new(bytes);
     if (!a) return no_memory_node();
-    atomic_init(&a->references, 1);
-    atomic_init(&a->state, NODE_FAILED);
-    a->op = OP_ERROR;
-    a->dtype = FR_FLOAT32;
-    a->code = fr_last_status();
-    a->error = a;
+    *a = (fr_array){.references = 1,
+                    .state = NODE_FAILED,
+                    .op = OP_ERROR,
+                    .dtype = FR_FLOAT32,
+                    .code = fr_last_status(),
+                    .bytes = bytes,
+                    .error = a};
+    a->numbers[0] = 0;
     memcpy(node_parameters(a), fr_last_error(), message_bytes);
     return a;
 }
@@ -109,8 +113,9 @@ fr_array *node_record(const node_spec *spec) {
     bool nothing_to_do = size == 0 && !has_dependencies;
     size_t input_count = nothing_to_do ? 0 : spec->input_count;
     size_t number_count = 1 + (size_t)spec->shape.count + (size_t)spec->parameters.count;
-    fr_array *a =
-        allocate(sizeof *a + number_count * sizeof(int64_t) + input_count * sizeof(fr_array *));
+    size_t bytes =
+        sizeof(fr_array) + number_count * sizeof(int64_t) + input_count * sizeof(fr_array *);
+    fr_array *a = block_new(bytes);
     if (!a) return fr_error_array();
     *a = (fr_array){
         .references = 1,
@@ -121,6 +126,7 @@ fr_array *node_record(const node_spec *spec) {
         .rank = spec->shape.count,
         .parameter_count = spec->parameters.count,
         .input_count = input_count,
+        .bytes = MIN(bytes, UINT32_MAX),
         .stream = stream,
         .inputs = (fr_array **)(a->numbers + number_count),
     };
@@ -181,7 +187,7 @@ static void free_dead(fr_array *dead) {
         if (state == NODE_QUEUED) release_outcome(a->outcome, &dead);
         if (state == NODE_FAILED && a->error != a) unreference(a->error, &dead);
         release_buffer(a);
-        free(a);
+        block_free(a, a->bytes);
     }
 }
 

@@ -58,7 +58,11 @@ struct fr_array {
     uint32_t input_count, parameter_count;
     int32_t tape_entry;    /* valid while `tape_serial` is that of the stream's tape */
     int32_t outcome_entry; /* its place in `outcome` */
-    uint64_t tape_serial;
+    uint32_t bytes;        /* of the node itself, or UINT32_MAX if that is more */
+    union {
+        uint64_t tape_serial;
+        fr_array *next_dead; /* once nothing refers to it */
+    };
     fr_stream *stream;
     fr_array **inputs;
     buffer *buffer;
@@ -66,7 +70,6 @@ struct fr_array {
         outcome *outcome; /* NODE_QUEUED */
         fr_array *error;  /* NODE_FAILED: a node of OP_ERROR */
     };
-    fr_array *next_dead;
     int64_t numbers[]; /* the size, the shape, the parameters */
 };
 

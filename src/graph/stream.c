@@ -2,6 +2,7 @@
 
 #include "backend/backends.h"
 #include "base/memory.h"
+#include "base/platform.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -104,6 +105,8 @@ static fr_stream *named_stream(const char *name) {
 
 static fr_stream *best_stream(void) {
     for (int id = FR_CPU + 1; id < FR_DEVICE_COUNT; id++) {
+        /* An OpenCL driver for the CPU would take 70 MB to say that it is no GPU. */
+        if (id == FR_OPENCL && !platform_may_have_gpu()) continue;
         fr_stream *stream = fr_device_stream(id);
         if (stream && stream->device->is_default) return stream;
     }
