@@ -17,8 +17,9 @@ static const uint64_t integer_edges[] = {0,          1,
                                          INT32_MAX,  1u << 31,
                                          UINT32_MAX, 0x20000000000001,
                                          INT64_MAX,  (uint64_t)1 << 63};
-static const double real_edges[] = {0,   0.1, 0.5,   1,      1.5,    2,      2.5,    3,        88.5,
-                                    100, 300, 65520, 0x1p31, 0x1p32, 0x1p63, 0x1p64, INFINITY, NAN};
+static const double real_edges[] = {0,      0.1,      0.5,         1,        1.5, 2,     2.5,
+                                    3,      88.72283, 709.7827128, 100,      300, 65520, 0x1p31,
+                                    0x1p32, 0x1p63,   0x1p64,      INFINITY, NAN};
 static const double complex_edges[] = {0,          1e-42, 1e-20, 0.5,      1,  2,
                                        3.14159265, 89,    3e38,  INFINITY, NAN};
 
@@ -105,6 +106,7 @@ static tensor element_of(const tensor *t, int64_t position) {
 
 void check_trials(place at, const step *s, const tensor *operands, int count,
                   const tensor *actual) {
+    const void *mark = scratch(1);
     tensor expected = expected_result(s, operands, count);
     assert_int_equal(actual->size, expected.size);
     for (int64_t i = 0; i < expected.size; i++) {
@@ -121,5 +123,5 @@ void check_trials(place at, const step *s, const tensor *operands, int count,
         }
         fail_at(at, "%s: %s", call, problem);
     }
-    scratch_release(expected.values);
+    scratch_release(mark);
 }
