@@ -33,6 +33,22 @@ static void TYPED(call_up_to)(T limit, TYPED(unary_call) * call, T (*body)(T), T
         out[i] = TYPED(abs)(a[i]) > limit ? body(a[i]) : call(a[i] - (VECTOR_T){0})[0];
 }
 
+/* SLEEF's float64 exp and pow overflow a little too soon, so the bodies redo what is infinite. */
+static void TYPED(call_near_overflow)(TYPED(unary_call) * unary, TYPED(binary_call) * binary,
+                                      T *out, char *const in[3], int64_t count) {
+    T results[64]; /* `out` may be an operand */
+    for (int64_t done = 0; done < count; done += COUNT_OF(results)) {
+        int64_t part = MIN(count - done, (int64_t)COUNT_OF(results));
+        T *a = (T *)in[0] + done, *b = unary ? NULL : (T *)in[1] + done;
+        TYPED(call_on_vectors)(unary, binary, results, (char *[3]){(char *)a, (char *)b}, part);
+        i32 any_infinite = 0;
+        for (int64_t i = 0; i < part; i++) any_infinite |= TYPED(abs)(results[i]) == INFINITY;
+        for (int64_t i = 0; any_infinite && i < part; i++)
+            if (isinf(results[i])) results[i] = b ? TYPED(power)(a[i], b[i]) : TYPED(exp)(a[i]);
+        memcpy(out + done, results, part * sizeof(T));
+    }
+}
+
 static bool TYPED(apply_by_sleef)(int function, T *out, char *const in[3], int64_t count) {
     TYPED(unary_call) *unary = NULL;
     TYPED(binary_call) *binary = NULL;
@@ -66,6 +82,8 @@ static bool TYPED(apply_by_sleef)(int function, T *out, char *const in[3], int64
     }
     if (body)
         TYPED(call_up_to)(limit, unary, body, out, in, count);
+    else if (sizeof(T) == sizeof(f64) && (function == FN_EXP || function == FN_POWER))
+        TYPED(call_near_overflow)(unary, binary, out, in, count);
     else
         TYPED(call_on_vectors)(unary, binary, out, in, count);
     return true;
