@@ -52,7 +52,7 @@ static void check_batch(const batch *b) {
 }
 
 static void try_every_op(fr_dtype dtype) {
-    trials x = make_trials(dtype, FEW_TRIALS);
+    trials x = make_trials(dtype, (int64_t)setting("FERRULE_TEST_TRIALS", FEW_TRIALS));
     batch b = open_batch(x.operands, 2);
     for (op o = 0; o < FIRST_REDUCING; o++) add_call(&b, (step){.op = o});
     check_batch(&b);
@@ -66,6 +66,13 @@ static bool is_tried(fr_dtype dtype) {
 SAMPLED_TEST(every_op_in_every_dtype) {
     for (fr_dtype dtype = 0; dtype < FR_DTYPE_COUNT; dtype++)
         if (is_tried(dtype)) try_every_op(dtype);
+}
+
+/* The CPU mends what SLEEF gets wrong here. */
+TEST(float64_exp_is_finite_up_to_its_limit) {
+    if (device_under_test() == FR_OPENCL) skip_because("PoCL's float64 exp overflows early");
+    assert_step((step){.op = OP_exp},
+                array_of(FR_SHAPE(3), FR_FLOAT64, VALUES(1, 709.7827128, 709.783)));
 }
 
 SAMPLED_TEST(every_cast) {

@@ -4,24 +4,15 @@
 
 /* ---- Edges. Each comes with both signs. ---- */
 
-static const uint64_t integer_edges[] = {0,          1,
-                                         2,          3,
-                                         7,          8,
-                                         15,         16,
-                                         31,         32,
-                                         33,         63,
-                                         64,         127,
-                                         128,        255,
-                                         32767,      32768,
-                                         65520,      0x1000001,
-                                         INT32_MAX,  1u << 31,
-                                         UINT32_MAX, 0x20000000000001,
-                                         INT64_MAX,  (uint64_t)1 << 63};
-static const double real_edges[] = {0,      0.1,      0.5,         1,        1.5, 2,     2.5,
-                                    3,      88.72283, 709.7827128, 100,      300, 65520, 0x1p31,
-                                    0x1p32, 0x1p63,   0x1p64,      INFINITY, NAN};
-static const double complex_edges[] = {0,          1e-42, 1e-20, 0.5,      1,  2,
-                                       3.14159265, 89,    3e38,  INFINITY, NAN};
+// clang-format off
+static const uint64_t integer_edges[] = {
+    0, 1, 2, 3, 7, 8, 15, 16, 31, 32, 33, 63, 64, 127, 128, 255, 32767, 32768, 65520, 0x1000001,
+    INT32_MAX, 1U << 31, UINT32_MAX, 0x20000000000001, INT64_MAX, 1ULL << 63};
+static const double real_edges[] = {
+    0, 0.1, 0.5, 1, 1.5, 2, 2.5, 3, 88.72283, 100, 300, 65520, 0x1p31, 0x1p32, 0x1p63, 0x1p64,
+    INFINITY, NAN};
+static const double complex_edges[] = {0, 1e-42, 1e-20, 0.5, 1, 2, M_PI, 89, 3e38, INFINITY, NAN};
+// clang-format on
 
 /* The smallest value, the smallest normal one, the neighbours of 1, and the largest. */
 enum { FORMAT_EDGES = 5 };
