@@ -216,7 +216,8 @@ static estimate scale_and_add(estimate product, const step *s, number c, fr_dtyp
 tensor expected_product(const step *s, const tensor *operands, fr_dtype dtype) {
     const tensor *factors = operands + (s->op == OP_addmm);
     tensor a = tensor_cast(&factors[0], dtype), b = tensor_cast(&factors[1], dtype);
-    tensor c = s->op == OP_addmm ? tensor_cast(&operands[0], dtype) : a;
+    fr_dtype unrounded = bits_of(dtype) == 16 ? FR_FLOAT32 : dtype;
+    tensor c = s->op == OP_addmm ? tensor_cast(&operands[0], unrounded) : a;
     int64_t k = a.shape[a.rank - 1];
     int64_t m = a.rank > 1 ? a.shape[a.rank - 2] : 1, n = b.rank > 1 ? b.shape[b.rank - 1] : 1;
 
