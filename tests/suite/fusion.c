@@ -158,6 +158,26 @@ SAMPLED_TEST(each_op_rounds_its_result) {
     }
 }
 
+/* A loop's vector body, its tail and its scalar form must agree. */
+TEST(the_bits_of_an_element_do_not_depend_on_its_place) {
+    const fr_dtype dtypes[] = {FR_FLOAT32, FR_FLOAT64, FR_COMPLEX64};
+    if (device_under_test() != FR_CPU) skip_because("a GPU runs one text for every element");
+    for (int d = 0; d < LENGTH(dtypes); d++) {
+        fr_array *whole[] = {random_array(FR_SHAPE(67), dtypes[d], SMOOTH),
+                             random_array(FR_SHAPE(67), dtypes[d], SMOOTH)};
+        for (step s = {0}; s.op < FIRST_REDUCING; s.op++) {
+            fr_array *all = record_step(&s, whole, 2), *singles[67];
+            if (fr_check(all) != FR_OK) continue; /* not for this dtype */
+            for (int i = 0; i < LENGTH(singles); i++) {
+                fr_array *pair[] = {fr_slice_axis(whole[0], 0, i, i + 1),
+                                    fr_slice_axis(whole[1], 0, i, i + 1)};
+                singles[i] = evaluated(record_step(&s, pair, 2));
+            }
+            assert_identical(fr_concatenate(singles, LENGTH(singles), 0), all);
+        }
+    }
+}
+
 /* More inputs, scalars, reductions and outputs than any one kernel can have. */
 SAMPLED_TEST(a_formula_too_big_for_a_kernel_is_cut) {
     enum { TERMS = 100 };

@@ -91,8 +91,11 @@ SCALAR_FN c64 subtract_c64(c64 a, c64 b) {
     return make_c64(a.re - b.re, a.im - b.im);
 }
 
+/* With a plain subtraction, gcc 12 contracts the vector loop despite -ffp-contract=off, and an
+ * element's bits would depend on its place in the loop. */
 SCALAR_FN c64 multiply_c64(c64 a, c64 b) {
-    return make_c64(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+    f32 negated = f32_from_bits(bits_of_f32(a.im * b.im) ^ 0x80000000U);
+    return make_c64(a.re * b.re + negated, a.re * b.im + a.im * b.re);
 }
 
 SCALAR_FN c64 scale_c64(c64 a, f32 factor) {
