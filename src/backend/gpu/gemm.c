@@ -17,13 +17,17 @@ static blas_matrix describe_matrix(const kernel *k, int slot, int down, int acro
     bool fits = (a->strides[down] == 1 || k->shape[down] == 1) &&
                 (a->strides[across] >= k->shape[down] || k->shape[across] == 1);
     int fast = fits ? down : across, slow = fits ? across : down;
+    int64_t leading = k->shape[slow] == 1 ? k->shape[fast] : a->strides[slow];
+    /* CLBlast refuses a result whose batch stride is 0, even in a batch of one. */
+    int64_t batch_stride =
+        batch_axis == NO_VALUE ? leading * k->shape[slow] : a->strides[batch_axis];
     return (blas_matrix){.slot = slot,
                          .dtype = a->dtype,
                          .transposed = !fits,
                          .rows = k->shape[fast],
                          .columns = k->shape[slow],
-                         .leading = k->shape[slow] == 1 ? k->shape[fast] : a->strides[slow],
-                         .batch_stride = batch_axis == NO_VALUE ? 0 : a->strides[batch_axis]};
+                         .leading = leading,
+                         .batch_stride = batch_stride};
 }
 
 blas_gemm describe_gemm(const kernel *k) {
