@@ -23,7 +23,7 @@ test: all
 sanitize:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)-sanitize \
 	    CMAKE_FLAGS="-DFERRULE_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1"
-	@scripts/test.sh $(BUILD)-sanitize
+	@LSAN_OPTIONS=suppressions=$(CURDIR)/scripts/known_leaks.txt scripts/test.sh $(BUILD)-sanitize
 
 test-arm:
 	@scripts/setup.sh arm

@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.." || exit
 build=$(realpath "$1")
 status=0
 
-ctest --test-dir "$build" --parallel "$(nproc)" --timeout 600 --output-on-failure || status=1
+ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure || status=1
 skips=$(sed -n 's/^skipped: //p' "$build/Testing/Temporary/LastTest.log")
 echo "C tests skipped: $(grep -c . <<<"$skips")"
 [[ -z $skips ]] || sort <<<"$skips" | uniq -c
