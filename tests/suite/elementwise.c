@@ -75,6 +75,15 @@ TEST(float64_exp_is_finite_up_to_its_limit) {
                 array_of(FR_SHAPE(3), FR_FLOAT64, VALUES(1, 709.7827128, 709.783)));
 }
 
+/* A contracted multiply-add would leave a rounding error in the imaginary part. */
+TEST(a_complex_product_rounds_each_term) {
+    tensor z = random_tensor(case_rng(), FR_SHAPE(259), FR_COMPLEX64, SMOOTH);
+    tensor conjugate = tensor_new(shape_of(&z), FR_COMPLEX64);
+    for (int64_t i = 0; i < z.size; i++) conjugate.values[i] = conjl(z.values[i]);
+    tensor product = read_tensor(HERE, fr_multiply(to_array(&z), to_array(&conjugate)));
+    for (int64_t i = 0; i < z.size; i++) assert_true(cimagl(product.values[i]) == 0);
+}
+
 SAMPLED_TEST(every_cast) {
     for (fr_dtype from = 0; from < FR_DTYPE_COUNT; from++) {
         if (!is_tried(from)) continue;
