@@ -135,7 +135,7 @@ static fr_status bind_memory(runner *self, run *r) {
     const device *d = self->cache.device;
     if (m->arena_bytes > (self->arena ? self->arena->bytes : 0)) {
         buffer_release(self->arena);
-        self->arena = buffer_new(d, m->arena_bytes);
+        self->arena = buffer_new_scratch(d, m->arena_bytes);
         if (!self->arena) return fr_last_status();
     }
     void *arena = self->arena ? self->arena->memory : NULL;

@@ -7,11 +7,17 @@
 
 enum {
     CLASSES_PER_DOUBLING = 16,
-    CLASS_COUNT = 64 * CLASSES_PER_DOUBLING,
+    CLASS_COUNT = 66 * CLASSES_PER_DOUBLING, /* leaves room to look upwards */
     CACHE_SHARE = 8, /* idle buffers take up at most this fraction of a device's memory */
     IDLE_PEAKS = 4,  /* and at most this many times the peak in use, beyond IDLE_ALLOWANCE */
     IDLE_ALLOWANCE = 256 << 20,
     MAX_IDLE_BUFFERS = 16384,
+    /* From this size on, a request also takes an idle buffer that is a few classes larger. If there
+       is none, it frees those that are as much smaller: they have probably been outgrown, and the
+       new one can stand in for them. */
+    LARGE_BUFFER = 1 << 20,
+    NEAR_CLASSES = CLASSES_PER_DOUBLING / 4,
+    NEAR_SCRATCH_CLASSES = 2 * CLASSES_PER_DOUBLING,
 };
 
 typedef struct buffer_cache {
@@ -48,13 +54,29 @@ static void take_idle(buffer_cache *cache, buffer *b) {
     cache->idle_count--;
 }
 
+static void free_idle(buffer_cache *cache, buffer *b) {
+    take_idle(cache, b);
+    b->device->release(b->memory, b->bytes);
+    free(b);
+}
+
 static void trim(buffer_cache *cache, size_t limit) {
-    while (cache->idle_bytes > limit || cache->idle_count > MAX_IDLE_BUFFERS) {
-        buffer *b = LIST_ITEM(cache->by_age.oldest, buffer, by_age);
+    while (cache->idle_bytes > limit || cache->idle_count > MAX_IDLE_BUFFERS)
+        free_idle(cache, LIST_ITEM(cache->by_age.oldest, buffer, by_age));
+}
+
+static buffer *reuse_buffer(buffer_cache *cache, size_t capacity, int near) {
+    list *own = class_of(cache, capacity);
+    if (capacity < LARGE_BUFFER) near = 0;
+    for (list *l = own; l <= own + near; l++) {
+        if (!l->newest) continue;
+        buffer *b = LIST_ITEM(l->newest, buffer, by_size);
         take_idle(cache, b);
-        b->device->release(b->memory, b->bytes);
-        free(b);
+        return b;
     }
+    for (list *l = own - near; l < own; l++)
+        while (l->newest) free_idle(cache, LIST_ITEM(l->newest, buffer, by_size));
+    return NULL;
 }
 
 static buffer *allocate_buffer(buffer_cache *cache, const device *d, size_t capacity) {
@@ -86,22 +108,29 @@ static buffer *allocate_buffer(buffer_cache *cache, const device *d, size_t capa
 
 /* ---- Buffers ---- */
 
-buffer *buffer_new(const device *d, size_t bytes) {
+static buffer *acquire(const device *d, size_t bytes, int near) {
     size_t capacity = buffer_capacity(bytes);
     buffer_cache *cache = &caches[d->id];
     pthread_mutex_lock(&lock);
-    list_link *idle = class_of(cache, capacity)->newest;
-    buffer *b = idle ? LIST_ITEM(idle, buffer, by_size) : allocate_buffer(cache, d, capacity);
-    if (idle) take_idle(cache, b);
+    buffer *b = reuse_buffer(cache, capacity, near);
+    if (!b) b = allocate_buffer(cache, d, capacity);
     if (b) {
-        cache->active_bytes += capacity;
-        active_bytes += capacity;
+        cache->active_bytes += b->bytes;
+        active_bytes += b->bytes;
         peak_bytes = MAX(peak_bytes, active_bytes);
         atomic_init(&b->references, 1);
         atomic_init(&b->shared, false);
     }
     pthread_mutex_unlock(&lock);
     return b;
+}
+
+buffer *buffer_new(const device *d, size_t bytes) {
+    return acquire(d, bytes, NEAR_CLASSES);
+}
+
+buffer *buffer_new_scratch(const device *d, size_t bytes) {
+    return acquire(d, bytes, NEAR_SCRATCH_CLASSES);
 }
 
 static void make_idle(buffer *b) {

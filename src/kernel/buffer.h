@@ -24,6 +24,9 @@ size_t buffer_capacity(size_t bytes);
 /* A buffer with one reference and no owner; NULL on failure. */
 buffer *buffer_new(const device *d, size_t bytes);
 
+/* The same for one that is soon given back, and so may as well be several times too large. */
+buffer *buffer_new_scratch(const device *d, size_t bytes);
+
 static inline buffer *buffer_retain(buffer *b) {
     atomic_fetch_add_explicit(&b->references, 1, memory_order_relaxed);
     return b;
