@@ -44,23 +44,23 @@ static cached_plan *find_exact(const plan_cache *c, const tape *t, uint64_t hash
 
 /* Numbers that come back are alternating, not drifting, and deserve a plan of their own. */
 static bool had_lately(const cached_plan *p, uint64_t numbers) {
-    for (size_t i = 0; i < MIN(p->refits, REMEMBERED_FITS); i++)
-        if (p->past_numbers[i] == numbers) return true;
+    for (size_t i = 0; i < MIN(p->fit_count, REMEMBERED_FITS); i++)
+        if (p->fits[i] == numbers) return true;
     return false;
 }
 
 static fr_status refit_one(plan_cache *c, const tape *t, uint64_t hash, cached_plan **result) {
     int tried = 0;
+    uint64_t numbers = hash_numbers(t);
     for (cached_plan *p = plan_at(c->plans.newest); p; p = plan_at(p->link.older)) {
         if (!same_structure(p, t, hash)) continue;
-        if (tried++ == MAX_REFITS_TRIED || had_lately(p, hash_numbers(t))) break;
-        uint64_t before = hash_numbers(&p->plan.tape);
+        if (tried++ == MAX_REFITS_TRIED || had_lately(p, numbers)) break;
         bool fits = false;
         fr_status status = plan_refit(&p->plan, t, &fits);
         p->broken = status != FR_OK;
         if (p->broken) return status;
         if (!fits) continue;
-        p->past_numbers[p->refits++ % REMEMBERED_FITS] = before;
+        p->fits[p->fit_count++ % REMEMBERED_FITS] = numbers;
         *result = p;
         break;
     }
@@ -78,6 +78,7 @@ static fr_status add_plan(plan_cache *c, const tape *t, uint64_t hash, cached_pl
         return status;
     }
     p->hash = hash;
+    p->fits[p->fit_count++] = hash_numbers(t);
     list_push(&c->plans, &p->link);
     c->plan_count++;
     c->entry_count += t->entries.count;

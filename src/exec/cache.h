@@ -4,14 +4,14 @@
 
 #include "exec/plan.h"
 
-enum { REMEMBERED_FITS = 4 };
+enum { REMEMBERED_FITS = 5 };
 
 typedef struct cached_plan {
     plan plan;
     list_link link;
-    uint64_t hash;                          /* of the structure */
-    uint64_t past_numbers[REMEMBERED_FITS]; /* hashes of what it was last refitted from */
-    size_t refits;
+    uint64_t hash;                  /* of the structure */
+    uint64_t fits[REMEMBERED_FITS]; /* hashes of the numbers that it was last fitted to */
+    size_t fit_count;
     int in_flight; /* runs that need it to stay */
     bool broken;
 } cached_plan;

@@ -84,14 +84,16 @@ static void mark_changes(const plan *p, const tape *t, uint8_t *marks) {
         marks[e] = numbers_differ(t, &p->tape, e) ? MOVED | STALE : 0;
         for (uint32_t i = 0; i < item->input_count; i++)
             if (marks[entry_input(t, e, i)] & MOVED) marks[e] |= followed ? MOVED | STALE : STALE;
-        if (anchor >= 0) marks[e] |= marks[anchor] & STALE;
+        if (anchor >= 0 && entry_at(t, anchor)->op == OP_REDUCE) marks[e] |= marks[anchor] & STALE;
     }
 }
 
 static bool is_stale(const step *st, const uint8_t *marks) {
     for (size_t i = 0; i < st->entries.count; i++)
-        if (marks[st->entries.items[i]]) return true;
-    return marks[st->entry] || marks[st->source];
+        if (marks[st->entries.items[i]] & MOVED) return true;
+    for (size_t i = 0; i < st->choices.count; i++)
+        if (marks[st->entries.items[st->choices.items[i].use]]) return true;
+    return st->kind != STEP_COPY && (marks[st->entry] || marks[st->source]);
 }
 
 /* Makes the kernels that the new numbers touch. */

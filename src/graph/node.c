@@ -21,22 +21,29 @@ shape_text shape_to_text(fr_ints shape) {
     return result;
 }
 
-fr_status shape_size(const char *name, fr_ints shape, int64_t *size) {
+__attribute__((cold)) static fr_status refuse_shape(const char *name, fr_ints shape, int axis) {
     if (shape.count < 0 || shape.count > FR_MAX_RANK)
         return fr_fail(FR_ERROR_VALUE, "%s: an array has 0 to %d axes, not %d", name, FR_MAX_RANK,
                        shape.count);
-    if (shape.count && !shape.data) return fr_fail(FR_ERROR_VALUE, "%s: the shape is NULL", name);
+    if (!shape.data) return fr_fail(FR_ERROR_VALUE, "%s: the shape is NULL", name);
+    return fr_fail(FR_ERROR_VALUE, "%s: shape %s %s", name, shape_to_text(shape).text,
+                   shape.data[axis] < 0 ? "has a negative length"
+                                        : "is too large: the limit is 2^59 elements");
+}
+
+fr_status shape_size(const char *name, fr_ints shape, int64_t *size) {
+    if ((unsigned)shape.count > FR_MAX_RANK || (shape.count && !shape.data))
+        return refuse_shape(name, shape, 0);
     int64_t product = 1; /* leaves out zeros, as the strides of an empty array must fit too */
     bool empty = false;
     for (int i = 0; i < shape.count; i++) {
         int64_t length = shape.data[i];
-        if (length < 0)
-            return fr_fail(FR_ERROR_VALUE, "%s: shape %s has a negative length", name,
-                           shape_to_text(shape).text);
-        empty |= length == 0;
-        if (__builtin_mul_overflow(product, MAX(length, 1), &product) || product > MAX_ELEMENTS)
-            return fr_fail(FR_ERROR_VALUE, "%s: shape %s is too large: the limit is 2^59 elements",
-                           name, shape_to_text(shape).text);
+        if (length == 0) {
+            empty = true;
+        } else if (length < 0 || __builtin_mul_overflow(product, length, &product) ||
+                   product > MAX_ELEMENTS) {
+            return refuse_shape(name, shape, i);
+        }
     }
     *size = empty ? 0 : product;
     return FR_OK;
