@@ -87,9 +87,7 @@ fr_status gpu_routine_set(gpu_routine *r, size_t index, const kernel *k) {
     bool is_printed = k->skeleton != SKELETON_GEMM;
     if (is_printed) {
         schedule_kernel(r->target, k, &plan);
-        if (plan.geometry.blocks > INT32_MAX)
-            return fr_fail(FR_ERROR_VALUE, "an operation over %lld elements is too large for a GPU",
-                           (long long)kernel_points(k, 0, k->rank));
+
         s.pipeline = r->steps[index].pipeline;
         TRY(find_pipeline(r, k, &plan.variant, &s.pipeline));
         s.threads = 1 << plan.variant.thread_bits;
@@ -151,6 +149,11 @@ static void bind_step(step *s, const bindings *b, void *faults, void *scratch) {
 
 fr_status gpu_routine_bind(gpu_routine *r, const bindings *b, void *faults, void *scratch) {
     TRY(pipelines_build(r->pipelines.items, r->pipelines.count));
-    for (size_t i = 0; i < r->step_count; i++) bind_step(&r->steps[i], b, faults, scratch);
+    for (step *s = r->steps; s < r->steps + r->step_count; s++) {
+        if (s->blocks > INT32_MAX)
+            return fr_fail(FR_ERROR_VALUE, "an operation over %lld elements is too large for a GPU",
+                           (long long)kernel_points(s->kernel, 0, s->kernel->rank));
+        bind_step(s, b, faults, scratch);
+    }
     return FR_OK;
 }
