@@ -114,7 +114,7 @@ FR_API void fr_sequence_free(fr_sequence *sequence);
 
 /* Reads `tokens`, integers of shape [count], and gives the lazy float32 logits, of shape
  * [vocabulary], for the token after them. Many tokens are read in chunks, and all chunks but the
- * last are evaluated here. */
+ * last are evaluated here; if that fails, the sequence has read only some of the tokens. */
 FR_API fr_array *fr_sequence_feed(fr_sequence *sequence, fr_array *tokens);
 
 /* ---- Generation ---- */

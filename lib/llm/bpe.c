@@ -32,22 +32,23 @@ static int byte_of(int32_t c) {
 
 /* Writes the bytes that `spelling` stands for. One that is not in that alphabet, as a special
  * token may be, stands for itself. */
-static fr_text unspell(const char *spelling, char *bytes) {
+static word_entry unspell(const char *spelling, uint32_t id, char *bytes) {
     size_t count = 0;
     for (const uint8_t *at = (const uint8_t *)spelling; *at;) {
         int32_t c;
         at += utf8proc_iterate(at, -1, &c); /* Jansson has checked the UTF-8 */
         int byte = byte_of(c);
-        if (byte < 0) return (fr_text){bytes, (size_t)(stpcpy(bytes, spelling) - bytes)};
+        if (byte < 0) return (word_entry){{bytes, stpcpy(bytes, spelling) - bytes}, id, true};
         bytes[count++] = (char)byte;
     }
-    return (fr_text){bytes, count};
+    return (word_entry){{bytes, count}, id, false};
 }
 
 static int by_bytes(const void *first, const void *second) {
-    fr_text a = ((const word_entry *)first)->bytes, b = ((const word_entry *)second)->bytes;
-    if (a.length != b.length) return a.length < b.length ? -1 : 1;
-    return memcmp(a.data, b.data, a.length);
+    const word_entry *a = first, *b = second;
+    if (a->literal != b->literal) return a->literal - b->literal;
+    if (a->bytes.length != b->bytes.length) return a->bytes.length < b->bytes.length ? -1 : 1;
+    return memcmp(a->bytes.data, b->bytes.data, a->bytes.length);
 }
 
 uint32_t bpe_lookup(const bpe *b, fr_text bytes) {
@@ -73,9 +74,8 @@ static fr_status load_words(bpe *b, json_t *vocabulary) {
         if (!is_whole_number(id, MAX_TOKEN_ID))
             return fr_fail(FR_ERROR_FORMAT, "the id of \"%s\" is not an integer from 0 to %d",
                            spelling, MAX_TOKEN_ID);
-        word_entry word = {unspell(spelling, next), (uint32_t)json_number_value(id)};
-        if (word.bytes.length == 1 && byte_of((uint8_t)spelling[0]) >= 0)
-            b->byte_ids[(uint8_t)*next] = word.id;
+        word_entry word = unspell(spelling, (uint32_t)json_number_value(id), next);
+        if (word.bytes.length == 1 && !word.literal) b->byte_ids[(uint8_t)*next] = word.id;
         b->words[b->word_count++] = word;
         next += word.bytes.length;
     }

@@ -10,7 +10,7 @@ enum {
     CAPACITY_STEP = 64,
     SMALLEST_CHUNK = 32,
     LARGEST_CHUNK = 512,
-    SCORES_SHARE = 24, /* a chunk's scores may take this fraction of the weights and the cache */
+    SCORES_SHARE = 32, /* a chunk's scores may take this fraction of the weights and the cache */
 };
 
 struct fr_sequence {
@@ -120,6 +120,8 @@ static fr_status read_leading_chunks(fr_sequence *s, fr_array *tokens, int64_t *
         advance(s, tokens, *done, *done + chunk);
         fr_scope_close(scope, NULL);
         TRY(fr_eval_all(s->slots, list_slots(s)));
+        /* Each chunk has longer rows of scores than the last, whose memory would lie idle. */
+        if (fr_stream_device(fr_default_stream()) == FR_CPU) fr_clear_cache();
     }
     return FR_OK;
 }

@@ -81,6 +81,7 @@ void load_splits(fr_tokenizer *t, settings pre_tokenizer) {
         settings step = {steps ? json_array_get(steps, i) : pre_tokenizer.json,
                          pre_tokenizer.status};
         if (load_step(t, step) != (i == count - 1))
-            settings_fail(step, "unsupported pre_tokenizer: only its last step must be ByteLevel");
+            settings_fail(step,
+                          "unsupported pre_tokenizer: it needs one ByteLevel, as its last step");
     }
 }

@@ -25,6 +25,7 @@ static inline fr_text text_between(fr_text text, size_t start, size_t end) {
 typedef struct word_entry {
     fr_text bytes;
     uint32_t id;
+    bool literal; /* not spelt in the alphabet of bytes, so no word encodes to it */
 } word_entry;
 
 typedef struct merge_rule {

@@ -71,9 +71,11 @@ def test_the_default_model_answers_and_stops(pretrained):
     assert len(result.stdout) < 400
 
 
-def test_smollm2_memory(pretrained):
+@pytest.mark.parametrize("prompt_tokens", [128, 1100])
+def test_smollm2_memory(pretrained, prompt_tokens):
     result = ferrule(
-        *("bench", "--model", pretrained(SMOLLM2), "--json", "--repeat", 1, "--max-tokens", 16),
+        *("bench", "--model", pretrained(SMOLLM2), "--json", "--repeat", 1, "--max-tokens", 8),
+        *("--prompt-tokens", prompt_tokens),
         FERRULE_DEVICE="cpu",
     )
     report = json.loads(result.stdout)

@@ -90,6 +90,21 @@ def test_both_spellings_of_merges(editable):
     assert Tokenizer(editable.parent).encode(text) == expected
 
 
+def test_entries_outside_the_alphabet_of_bytes(editable):
+    def add_entries(t):
+        vocabulary = t["model"]["vocab"]
+        for spelling in [" ", "   ", " fox", "你好"]:
+            vocabulary[spelling] = len(vocabulary)
+        t["added_tokens"] = []
+
+    edit_json(editable, add_entries)
+    ours, theirs = Tokenizer(editable.parent), tokenizers.Tokenizer.from_file(str(editable))
+    text = "你好    fox "
+    assert ours.encode(text) == theirs.encode(text).ids
+    last = range(theirs.get_vocab_size() - 4, theirs.get_vocab_size())
+    assert ours.decode(last) == theirs.decode(last)
+
+
 def steps(t):
     return t["pre_tokenizer"]["pretokenizers"]
 
