@@ -14,8 +14,9 @@ typedef struct job {
 
 static fr_status encode_prompt(job *j, const char *folder, const arguments *given) {
     fr_status status = given->raw ? FR_OK : fr_chat_load(folder, j->tokenizer, &j->chat);
-    if (status != FR_OK)
-        return fr_fail(status, "%s (--raw runs the model without one)", fr_last_error());
+    if (status == FR_ERROR_FORMAT)
+        fr_fail(status, "%s (--raw skips the chat format)", fr_last_error());
+    TRY(status);
     if (j->chat) {
         fr_message messages[] = {{"system", given->system}, {"user", given->prompt}};
         size_t first = given->system ? 0 : 1;

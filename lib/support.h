@@ -101,8 +101,9 @@ static inline fr_status refuse_lfs_pointer(const char *start) {
     return fr_fail(FR_ERROR_FORMAT, "this is a Git LFS pointer, not the file; run `git lfs pull`");
 }
 
+/* Jansson reports a failed allocation as a syntax error, so clear errno before parsing. */
 static inline fr_status bad_json(const json_error_t *error) {
-    if (json_error_code(error) == json_error_out_of_memory) return out_of_memory();
+    if (errno == ENOMEM) return out_of_memory();
     return fr_fail(FR_ERROR_FORMAT, "not valid JSON at line %d, column %d: %s", error->line,
                    error->column, error->text);
 }
@@ -114,6 +115,7 @@ static inline fr_status load_json(const char *path, json_t **object) {
     FILE *file = fopen(path, "rbe");
     if (!file) return system_error(path);
     json_error_t error;
+    errno = 0;
     json_t *json = json_loadf(file, JSON_DECODE_INT_AS_REAL, &error);
     fr_status status = FR_OK;
     if (ferror(file)) {

@@ -52,6 +52,7 @@ static fr_status read_header(const shared_file *file, size_t length, json_t **he
     fr_status status = shared_file_read(file, LENGTH_BYTES, length, text);
     if (status == FR_OK) {
         json_error_t error;
+        errno = 0;
         *header = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
         if (!*header) status = blame("header", bad_json(&error));
     }

@@ -37,6 +37,7 @@ fr_array *attend(fr_array *q, fr_array *k, fr_array *v, layer_cache *cache, int6
     int64_t kv_heads = fr_dim(k, 0), length = position + count;
     k = remember(&cache->keys, k, position);   // [kv_heads, L, head_width]
     v = remember(&cache->values, v, position); // [kv_heads, L, head_width]
+    if (fr_check(k) != FR_OK) return k; // or q would fail to fit its sizes, and hide the cause
 
     /* The G heads that share keys become rows of one product, which reads those keys once. */
     q = fr_reshape(q, FR_SHAPE(kv_heads, -1, head_width)); // [kv_heads, G * T, head_width]
