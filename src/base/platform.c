@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 512 };
+enum { LINE_BYTES = 512, HUGE_PAGE = 2 << 20, REGION_BYTES = 32 << 20 };
 
 /* Copies what follows `prefix` on the first line of a file that starts with it. */
 static bool read_line(const char *path, const char *prefix, char rest[LINE_BYTES]) {
@@ -94,18 +94,48 @@ static size_t whole_pages(size_t bytes) {
     return (size_t)round_up((int64_t)bytes, sysconf(_SC_PAGESIZE));
 }
 
-void *platform_map(size_t bytes, bool huge_pages) {
-    if (bytes > INT64_MAX / 2) return NULL;
-    size_t length = whole_pages(bytes), slack = huge_pages ? HUGE_PAGE : 0;
-    char *start =
-        mmap(NULL, length + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) return NULL;
-    if (!huge_pages) return start;
+void *platform_map(size_t bytes) {
+    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+static char *map_aligned(size_t length) {
+    char *start = platform_map(length + HUGE_PAGE);
+    if (!start) return NULL;
     size_t head = -(uintptr_t)start % HUGE_PAGE;
     if (head) munmap(start, head);
-    munmap(start + head + length, slack - head);
+    munmap(start + head + length, HUGE_PAGE - head);
     madvise(start + head, length, MADV_HUGEPAGE); /* only advice, so it may fail */
     return start + head;
+}
+
+/* Cuts pieces from the front of a region. Each is later unmapped by itself, so nothing is tracked.
+ */
+static char *map_shared_out(size_t length) {
+    static char *next;
+    static size_t left;
+    if (left < length) {
+        if (left) munmap(next, left);
+        next = map_aligned(REGION_BYTES);
+        left = next ? REGION_BYTES : 0;
+        if (!next) return NULL;
+    }
+    next += length;
+    left -= length;
+    return next - length;
+}
+
+void *platform_map_huge(size_t bytes) {
+    static atomic_flag cutting =
+        ATOMIC_FLAG_INIT; /* never waited for, so a fork cannot hang on it */
+    if (bytes > INT64_MAX / 2) return NULL;
+    size_t length = whole_pages(bytes);
+    char *piece = NULL;
+    if (length <= REGION_BYTES / 4 && !atomic_flag_test_and_set(&cutting)) {
+        piece = map_shared_out(length);
+        atomic_flag_clear(&cutting);
+    }
+    return piece ? piece : map_aligned(length);
 }
 
 void platform_unmap(void *memory, size_t bytes) {

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+enum { CACHE_LINE = 64 };
 
 /* What this process may use, given its affinity mask and its control group. */
 int platform_cores(void);
@@ -21,7 +21,12 @@ void platform_cpu_model(char *name, size_t size);
 bool platform_may_have_gpu(void);
 
 /* Zeroed pages, which cost memory only once touched; NULL on failure. */
-void *platform_map(size_t bytes, bool huge_pages);
+void *platform_map(size_t bytes);
+
+/* The same within huge pages, which small mappings share. Memory streams through those much faster.
+ */
+void *platform_map_huge(size_t bytes);
+
 void platform_unmap(void *memory, size_t bytes);
 
 /* Starts a thread that takes no signals. */

@@ -52,20 +52,21 @@ static fr_status choose_isa(void) {
 
 /* ---- Memory ---- */
 
+enum { MAPPED_BYTES = 128 << 10 };
+
 static size_t memory_bytes;
 
-/* A buffer that could never be filled is refused, since the system might grant it and then kill us.
- */
+/* A buffer that could never be filled is refused: the system might grant it, and later kill us. */
 static fr_status cpu_allocate(size_t bytes, void **memory) {
-    *memory = bytes > memory_bytes ? NULL
-              : bytes >= HUGE_PAGE ? platform_map(bytes, true)
-                                   : aligned_alloc(CACHE_LINE, MAX(bytes, CACHE_LINE));
+    *memory = bytes > memory_bytes    ? NULL
+              : bytes >= MAPPED_BYTES ? platform_map_huge(bytes)
+                                      : aligned_alloc(CACHE_LINE, MAX(bytes, CACHE_LINE));
     if (*memory) return FR_OK;
     return fr_fail(FR_ERROR_MEMORY, "out of memory: cannot allocate %zu bytes on the CPU", bytes);
 }
 
 static void cpu_release(void *memory, size_t bytes) {
-    if (bytes >= HUGE_PAGE)
+    if (bytes >= MAPPED_BYTES)
         platform_unmap(memory, bytes);
     else
         free(memory);

@@ -18,8 +18,8 @@ typedef struct frame {
     int64_t origin[KERNEL_MAX_RANK];
     int line_axis, run_axis;
     area size;
-    bool first;        /* of its pass, in this task */
-    bool should_fetch; /* the next batch, during this tile's first chain */
+    bool first; /* of its pass, in this task */
+    view next_gather;
 } frame;
 
 /* After the program's own slots come the temporaries, then two for each reduction. */

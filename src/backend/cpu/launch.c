@@ -97,20 +97,35 @@ static void choose_axes(launch *l) {
 
 /* ---- The program ---- */
 
+/* The bytes that an access touches. */
+static double extent_of(const kernel *k, const memory_access *a) {
+    double bytes = dtypes[a->dtype].size;
+    for (int axis = 0; axis < k->rank; axis++)
+        bytes *= a->strides[axis] ? (double)k->shape[axis] : 1;
+    return bytes;
+}
+
 static access_traits traits_of(const launch *l, const instruction *in, bool has_passes) {
     if (in->op != INSTR_LOAD && in->op != INSTR_STORE && in->op != INSTR_POSITION)
         return (access_traits){0};
     const memory_access *a = &l->k->accesses[in->slot];
-    bool per_row = has_passes && !in->per_point;
+    bool per_row = has_passes && !in->per_point,
+         gathered = in->op == INSTR_LOAD && in->args[0] != NO_VALUE;
     int64_t along = a->strides[per_row ? l->row_axis : l->run_axis];
-    int64_t pitch = per_row ? 0 : stride_on(a, l->line_axis);
-    return (access_traits){a->dtype, along ? PER_POINT : pitch ? PER_LINE : PER_TILE, along == 1};
-}
-
-/* Whether an instruction moves at least `bytes` through dense memory. */
-static bool exceeds(const kernel *k, const instruction *in, access_traits traits, int64_t bytes) {
-    return in->per_point && traits.unit_step &&
-           kernel_points(k, 0, k->rank) >= bytes / dtypes[traits.dtype].size;
+    int64_t pitch = per_row ? 0 : stride_on(a, l->line_axis), run = l->k->shape[l->run_axis];
+    access_traits traits = {a->dtype,
+                            along   ? PER_POINT
+                            : pitch ? PER_LINE
+                                    : PER_TILE,
+                            along == 1, false};
+    if (along != 1 || per_row) return traits;
+    double bytes = gathered ? (double)kernel_points(l->k, 0, l->k->rank) * dtypes[a->dtype].size
+                            : extent_of(l->k, a);
+    if (in->op == INSTR_STORE)
+        traits.far = bytes >= (double)streaming_bytes;
+    else
+        traits.far = bytes >= NEAR_BYTES && (gathered || pitch == run || run >= FETCH_DISTANCE / 2);
+    return traits;
 }
 
 static program *program_for(const launch *l, const launch *before) {
@@ -128,7 +143,7 @@ static program *program_for(const launch *l, const launch *before) {
     for (int i = 0; i < k->instruction_count; i++) {
         const instruction *in = &k->instructions[i];
         traits[i] = traits_of(l, in, key.passes);
-        key.streams |= in->op == INSTR_STORE && exceeds(k, in, traits[i], streaming_bytes);
+        key.streams |= in->op == INSTR_STORE && traits[i].far;
     }
     if (!before || !before->program || !program_fits(before->program, &key))
         return program_new(&key);
@@ -157,8 +172,8 @@ static void shape_tile(launch *l, int64_t points, int64_t width, int64_t multipl
     width = even_pieces(k->shape[l->run_axis], MAX(MIN(width, points), 1), multiple);
     l->tile_shape[l->run_axis] = width;
     if (l->line_axis != NO_AXIS)
-        l->tile_shape[l->line_axis] =
-            even_pieces(k->shape[l->line_axis], MAX(points / width, 1), 4);
+        l->tile_shape[l->line_axis] = even_pieces(k->shape[l->line_axis], MAX(points / width, 1),
+                                                  k->skeleton == SKELETON_GEMV ? 1 : 4);
 }
 
 static void tile_map(launch *l, int64_t tasks) {
@@ -196,13 +211,12 @@ static void tile_gemv(launch *l, int64_t tasks) {
         multiple = 64;
     }
     int64_t share = round_up(ceil_div(outputs, tasks * vectors), multiple);
+    if (share > k->shape[l->run_axis]) share = round_up(share, k->shape[l->run_axis]);
     share = MIN(share, points / vectors);
     /* More vectors than fit in registers take several turns, which should find the matrix cached.
      */
     if (vectors > isa->gemv_vectors)
         share = MIN(share, MAX((128 << 10) / depth, along_rows ? 32 : 256));
-    if (k->shape[l->run_axis] <= share)
-        share = MIN(share, MAX(outputs / (tasks * vectors), k->shape[l->run_axis]));
     shape_tile(l, share * vectors, share, multiple);
 }
 
@@ -255,23 +269,10 @@ static int64_t cost_of(const launch *l) {
     int64_t per_point = l->program->cost_per_point;
     for (int i = 0; i < k->instruction_count && k->skeleton == SKELETON_GEMV; i++)
         if (k->instructions[i].op == INSTR_DOT)
-            per_point += dtypes[k->accesses[k->instructions[i].slot].dtype].size / 2;
+            per_point += dtypes[k->accesses[k->instructions[i].slot].dtype].size;
     double per_row = (double)per_point * (double)kernel_points(k, k->outer_rank, k->rank);
     per_row += l->program->cost_per_row + (k->rank > k->outer_rank ? 32 : 0);
     return (int64_t)MIN(per_row * (double)kernel_points(k, 0, k->outer_rank), 0x1p40);
-}
-
-/* The first input that runs along the rows, if it is likely to come from far away. */
-static int access_to_fetch(const launch *l) {
-    const kernel *k = l->k;
-    for (int i = 0; i < k->instruction_count && k->passes > 1; i++) {
-        const instruction *in = &k->instructions[i];
-        if (in->op == INSTR_LOAD && in->args[0] == NO_VALUE &&
-            exceeds(k, in, l->program->key.traits[i], NEAR_BYTES) &&
-            k->accesses[in->slot].strides[l->row_axis])
-            return in->slot;
-    }
-    return NO_VALUE;
 }
 
 static void cut_grid(launch *l) {
@@ -292,7 +293,6 @@ static void cut_grid(launch *l) {
     l->tiles_per_batch = count_tiles(l, k->outer_rank, k->rank);
     l->parts = count_parts(l, tasks, points);
     l->tasks = l->parts > 1 ? l->parts * l->batches : MIN(tasks, l->batches);
-    l->fetched_access = access_to_fetch(l);
 }
 
 launch *launch_new(const kernel *k, const launch *before) {

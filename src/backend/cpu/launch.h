@@ -31,7 +31,6 @@ struct launch {
     int64_t tasks;
     int64_t parts; /* into which each batch's row is split; if more than 1, each is a task */
     int64_t slot_bytes;
-    int fetched_access; /* to read a batch ahead, or NO_VALUE */
     launch *next;
 };
 
@@ -48,7 +47,8 @@ extern int64_t streaming_bytes;
 /* NULL if out of memory. If `before` is given, its program serves again where it can. */
 launch *launch_new(const kernel *k, const launch *before);
 void launch_free(launch *l);
-void launch_run(const launch *l, const run_context *context);
+
+void launches_run(launch *const *launches, size_t count, const run_context *context);
 
 /* How many tasks to make of some work. */
 int64_t tasks_for(int64_t cost);

@@ -69,7 +69,8 @@ static void emit(builder *b, step s) {
 /* Emits a step and gives its value, which varies as much as `least` and its arguments do. */
 static int define(builder *b, step s, fr_dtype dtype, spread least) {
     bool in_place = s.kind == STEP_SCALAR || s.kind == STEP_VIEW || s.kind == STEP_ROW_VALUE;
-    tile_value v = {dtype, dtypes[dtype].size, least, in_place ? HOME_ELSEWHERE : HOME_SLOT, 0, 0};
+    tile_value v = {
+        .dtype = dtype, dtypes[dtype].size, least, in_place ? HOME_ELSEWHERE : HOME_SLOT};
     for (int i = 0; i < 3 && !in_place; i++)
         if (s.args[i] != NO_VALUE) v.spread = MAX(v.spread, value_at(b, s.args[i])->spread);
     s.result = (int)b->p->values.count;
@@ -86,6 +87,12 @@ static int define_block(builder *b, block_loop *loop, int code, int arg, fr_dtyp
 
 static int value_of(builder *b, int index);
 
+static fetch fetch_for(const builder *b, bool gathered) {
+    if (gathered) return b->key->passes ? FETCH_NOTHING : FETCH_NEXT_GATHER;
+    if (b->key->passes < 2) return FETCH_ONWARD;
+    return b->phase == 3 ? FETCH_NEXT_BATCH : FETCH_NOTHING;
+}
+
 static int load_raw(builder *b, int index, bool may_view) {
     const instruction *in = &b->key->instructions[index];
     access_traits traits = b->key->traits[index];
@@ -95,7 +102,12 @@ static int load_raw(builder *b, int index, bool may_view) {
     bool viewed = may_view && !scattered && (traits.unit_step || traits.spread == PER_TILE);
     step s = step_of(viewed ? STEP_VIEW : STEP_LOAD, 0, in->slot, offset);
     b->of[index].raw_phase = b->phase;
-    return b->of[index].raw = define(b, s, traits.dtype, traits.spread);
+    int raw = b->of[index].raw = define(b, s, traits.dtype, traits.spread);
+    if (viewed && traits.far) {
+        value_at(b, raw)->fetch = fetch_for(b, offset != NO_VALUE);
+        value_at(b, raw)->place = in->slot;
+    }
+    return raw;
 }
 
 static int compute(builder *b, int index) {

@@ -24,10 +24,19 @@ typedef enum home {
     HOME_OUTPUT,    /* made where it is to be stored: `place` is the access */
 } home;
 
+/* What a chain prefetches while it reads a view of the access `place`. */
+typedef enum fetch {
+    FETCH_NOTHING,
+    FETCH_ONWARD,
+    FETCH_NEXT_BATCH, /* in the second pass, when memory would be idle */
+    FETCH_NEXT_GATHER,
+} fetch;
+
 typedef struct tile_value {
     uint8_t dtype, size;
     uint8_t spread;
     uint8_t home;
+    uint8_t fetch;
     int place;
     int uses;
 } tile_value;
@@ -65,7 +74,7 @@ typedef struct program_link {
 enum {
     MAX_PHASES = 2 * (KERNEL_MAX_REDUCTIONS + 1) + 1,
     MAX_CHAIN_STEPS = 32,
-    MAX_CHAIN_LINKS = 3 * MAX_CHAIN_STEPS, /* a get, an operation and a put for each */
+    MAX_CHAIN_LINKS = 5 * MAX_CHAIN_STEPS, /* two prefetches, a get, an operation and a put */
 };
 
 /* What a program assumes of one instruction's access. */
@@ -73,6 +82,7 @@ typedef struct access_traits {
     uint8_t dtype;
     uint8_t spread;
     bool unit_step;
+    bool far; /* too large for the caches: a load is worth prefetching, and a store streaming */
 } access_traits;
 
 typedef struct program_key {
@@ -93,6 +103,7 @@ typedef struct program {
     VECTOR(program_link) links;
     int phase_starts[MAX_PHASES + 1];
     int slot_count, reduction_count, dot_count;
+    int gather_step;     /* the view to FETCH_NEXT_GATHER; 0 if there is none */
     int widest;          /* the size of the largest value */
     int bytes_per_point; /* of the slots that a tile passes through */
     int cost_per_row, cost_per_point;

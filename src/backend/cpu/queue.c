@@ -45,7 +45,7 @@ struct routine {
 
 static void run_launches(fence *f, launch *const *launches, size_t count, const bindings *b) {
     run_context context = {b->addresses, b->scalars, f->faults.items, f->q->workspace};
-    for (size_t i = 0; i < count; i++) launch_run(launches[i], &context);
+    launches_run(launches, count, &context);
 }
 
 static void *serve(void *argument) {
@@ -104,7 +104,7 @@ static size_t workspace_bytes(void) {
 static fr_status queue_new(queue **result) {
     queue *q = allocate_zeroed(1, sizeof *q);
     if (!q) return FR_ERROR_MEMORY;
-    q->workspace = platform_map(workspace_bytes(), false);
+    q->workspace = platform_map(workspace_bytes());
     if (!q->workspace) {
         free(q);
         return fr_fail(FR_ERROR_MEMORY, "out of memory: cannot map %zu bytes for a CPU stream",

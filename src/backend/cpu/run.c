@@ -1,5 +1,6 @@
 /* Runs a launch: its tasks walk over their tiles, and take each through the program's phases. */
 #include "backend/cpu/frame.h"
+#include "base/platform.h"
 #include "base/pool.h"
 
 typedef struct job {
@@ -16,7 +17,7 @@ static void open_frame(frame *f, const job *j, int worker) {
     f->slots = f->spills + (ptrdiff_t)MAX_CHAIN_STEPS * CHAIN_BYTES;
     f->kept = memory + WORKER_BYTES - KEPT_BYTES;
     f->part = WHOLE_ROW;
-    f->should_fetch = false;
+
     for (int axis = 0; axis < j->l->k->rank; axis++) f->origin[axis] = 0;
 }
 
@@ -66,17 +67,26 @@ static void run_pass(frame *f, int pass, int64_t first_tile, int64_t end_tile) {
     for (int64_t tile = first_tile; tile < end_tile; tile++) {
         f->first = tile == first_tile;
         lay_tile(f, l->line_axis, l->run_axis);
-        f->should_fetch = pass == 1 && l->fetched_access != NO_VALUE;
+
         run_phase(f, 2 * pass + 1);
         advance(f, l->k->outer_rank, l->k->rank);
     }
-    f->should_fetch = false;
+}
+
+static void find_next_gather(frame *f) {
+    const program *p = f->l->program;
+    frame next = *f;
+    advance(&next, 0, f->l->k->outer_rank);
+    lay_tile(&next, f->l->line_axis, f->l->run_axis);
+    run_steps(&next, 0, p->gather_step + 1);
+    f->next_gather = next.views[p->steps.items[p->gather_step].result];
 }
 
 static void run_batch(frame *f) {
     const launch *l = f->l;
     int passes = l->program->key.passes;
     if (!passes) {
+        if (l->program->gather_step) find_next_gather(f);
         lay_tile(f, l->line_axis, l->run_axis);
         run_phase(f, 0);
         return;
@@ -146,7 +156,23 @@ static void merge_parts(void *context, int64_t batch, int worker) {
     if (f.l->program->key.streams) isa->end_streams();
 }
 
-void launch_run(const launch *l, const run_context *context) {
+static void prefetch(const void *start, size_t bytes) {
+    for (size_t at = 0; at < bytes + CACHE_LINE; at += CACHE_LINE)
+        __builtin_prefetch((const char *)start + at);
+}
+
+static void prefetch_contents(const launch *l) {
+    const kernel *k = l->k;
+    const program *p = l->program;
+    if (!p) return;
+    for (int i = 0; i < k->access_count; i++) __builtin_prefetch(k->accesses[i].strides);
+    prefetch(k->buffers, k->buffer_count * sizeof *k->buffers);
+    prefetch(p->steps.items, p->steps.count * sizeof *p->steps.items);
+    prefetch(p->values.items, p->values.count * sizeof *p->values.items);
+    prefetch(p->links.items, p->links.count * sizeof *p->links.items);
+}
+
+static void run_launch(const launch *l, const run_context *context) {
     job j = {l, context};
     if (!l->program) {
         gemm_run(l, context);
@@ -155,5 +181,19 @@ void launch_run(const launch *l, const run_context *context) {
     } else {
         pool_run(run_part, &j, l->tasks);
         pool_run(merge_parts, &j, l->batches);
+    }
+}
+
+/* A model's weights evict everything else between runs, so launches are fetched ahead, one level of
+ * pointers at each step. */
+void launches_run(launch *const *launches, size_t count, const run_context *context) {
+    for (size_t i = 0; i < count; i++) {
+        if (i + 3 < count) prefetch(launches[i + 3], sizeof(launch));
+        if (i + 2 < count) {
+            prefetch(launches[i + 2]->k, sizeof(kernel));
+            if (launches[i + 2]->program) prefetch(launches[i + 2]->program, sizeof(program));
+        }
+        if (i + 1 < count) prefetch_contents(launches[i + 1]);
+        run_launch(launches[i], context);
     }
 }

@@ -27,6 +27,14 @@ static void add_link(program *p, int code, int value, bool writes) {
     p->links.items[p->links.count++] = (program_link){code, value, writes};
 }
 
+/* Once for each value, in the first chain that reads it. */
+static void add_prefetch(program *p, int value) {
+    if (value == NO_VALUE || p->values.items[value].fetch == FETCH_NOTHING) return;
+    for (size_t i = 0; i < p->links.count; i++)
+        if (p->links.items[i].value == value) return;
+    add_link(p, LINK_PREFETCH, value, false);
+}
+
 static int form_of(const program *p, int operand) {
     return p->values.items[operand].spread == PER_POINT ? 0 : LINK_BROADCAST;
 }
@@ -54,6 +62,8 @@ static step link_chain(program *p, const step *first, const step *end) {
     int held = INT32_MIN;
     for (const step *s = first; s < end; s++) {
         int code = link_for(p, s), a = s->args[0], b = s->args[1];
+        add_prefetch(p, a);
+        add_prefetch(p, b);
         if (s->loop == isa->widen) {
             add_link(p, code, a, false);
         } else {
@@ -85,6 +95,23 @@ static void link_chains(program *p) {
         p->phase_starts[phase + 1] = count;
     }
     p->steps.count = count;
+}
+
+/* To learn where the next tile gathers from, the steps up to that view run a second time. That is
+ * only worth it, and only free of effects, if they work on single elements. */
+static void find_gather_step(program *p) {
+    bool slight = true;
+    for (int at = 0; at < (int)p->steps.count; at++) {
+        const step *s = &p->steps.items[at];
+        if (s->result == NO_VALUE) break;
+        tile_value *v = &p->values.items[s->result];
+        slight &= s->kind == STEP_VIEW || v->spread == PER_TILE;
+        if (v->fetch != FETCH_NEXT_GATHER) continue;
+        if (slight && !p->gather_step)
+            p->gather_step = at;
+        else
+            v->fetch = FETCH_NOTHING;
+    }
 }
 
 /* ---- Slots ---- */
@@ -187,8 +214,9 @@ static int footprint(const program *p) {
 }
 
 bool program_schedule(program *p) {
-    if (!VECTOR_RESERVE(p->links, 3 * p->steps.count)) return false;
+    if (!VECTOR_RESERVE(p->links, 5 * p->steps.count)) return false;
     estimate_cost(p);
+    find_gather_step(p);
     link_chains(p);
     if (!assign_slots(p)) return false;
     p->bytes_per_point = footprint(p);

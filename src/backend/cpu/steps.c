@@ -167,13 +167,20 @@ static bool may_stream(const frame *f, const chain_link *links, int count, int v
     return true;
 }
 
-/* The tile's place in the next batch. Later passes fetch that while memory would be idle. */
-static view next_batch(const frame *f) {
-    const memory_access *a = &f->l->k->accesses[f->l->fetched_access];
+static view fetched_view(const frame *f, int value) {
+    const tile_value *v = value_at(f, value);
+    view ahead = v->fetch == FETCH_NEXT_GATHER ? f->next_gather : f->views[value];
     int axis = f->l->row_axis;
-    view next = window(f, a);
-    next.data += f->l->tile_shape[axis] * a->strides[axis] * dtypes[a->dtype].size;
-    return next;
+    if (v->fetch == FETCH_ONWARD) ahead.data += FETCH_DISTANCE;
+    if (v->fetch == FETCH_NEXT_BATCH)
+        ahead.data += f->l->tile_shape[axis] * f->l->k->accesses[v->place].strides[axis] * v->size;
+    return ahead;
+}
+
+static view operand_of(frame *f, const program_link *link) {
+    if (link->value == NO_VALUE) return (view){f->spills, 0, 0};
+    if (link->code == LINK_PREFETCH) return fetched_view(f, link->value);
+    return link->writes ? result_view(f, link->value) : f->views[link->value];
 }
 
 static void run_links(chain_link *links, int count, area size, bool streams) {
@@ -192,20 +199,11 @@ static void run_links(chain_link *links, int count, area size, bool streams) {
 
 static void run_chain(frame *f, const step *s) {
     const program_link *plan = f->l->program->links.items + s->first_link;
-    chain_link links[MAX_CHAIN_LINKS + 1];
-    int count = 0;
-    if (s->link_count < 2) __builtin_unreachable(); /* a get and a put at least */
-    if (f->should_fetch) links[count++] = (chain_link){LINK_PREFETCH, next_batch(f)};
-    f->should_fetch = false;
-    for (int i = 0; i < s->link_count; i++) {
-        const program_link *link = &plan[i];
-        view operand = link->value == NO_VALUE ? (view){f->spills, 0, 0}
-                       : link->writes          ? result_view(f, link->value)
-                                               : f->views[link->value];
-        links[count++] = (chain_link){link->code, operand};
-    }
-    bool streams =
-        f->l->program->key.streams && may_stream(f, links, count, plan[s->link_count - 1].value);
+    chain_link links[MAX_CHAIN_LINKS];
+    int count = s->link_count;
+    if (count < 2) __builtin_unreachable(); /* a get and a put at least */
+    for (int i = 0; i < count; i++) links[i] = (chain_link){plan[i].code, operand_of(f, &plan[i])};
+    bool streams = f->l->program->key.streams && may_stream(f, links, count, plan[count - 1].value);
     run_links(links, count, f->size, streams);
 }
 

@@ -35,7 +35,7 @@ TEMPLATE void stream(fr_dtype dtype, span s, const vec *acc, char *to) {
 
 TEMPLATE void prefetch(span s, const char *from, int64_t size) {
     for (int64_t at = 0; at < s.vectors * size * LANES; at += CACHE_LINE)
-        __builtin_prefetch(from + at, 0, 2);
+        __builtin_prefetch(from + at);
 }
 
 TEMPLATE void combine(f32 (*body)(f32, f32), int form, span s, vec *acc, const char *from) {
