@@ -147,6 +147,7 @@ fr_array *fr_pad(fr_array *a, fr_ints before, fr_ints after, fr_array *value) {
     }
     int64_t size = 0;
     REQUIRE(shape_size("pad", ints_of(&shape), &size));
+    if (ints_equal(ints_of(&shape), node_shape(a))) return pass_through(a);
     fr_scope scope = fr_scope_open();
     fr_array *border = conform(value, a->dtype, ints_of(&shape));
     slice s = whole(border);

@@ -204,25 +204,25 @@ static bool must_fuse(const graph *g, const node *n) {
            !n->early;
 }
 
-/* Whatever else an op needs: one kernel, or one for each piece and each operand that it prepares.
- */
-static uint64_t kernel_bound(const graph *g) {
-    uint64_t bound = (uint64_t)g->count / 24; /* a kernel has only so many buffers */
-    for (const node *n = g->nodes; n < g->nodes + g->count; n++) {
-        op o = n->step.op;
-        if (n->origin != COMPUTED || must_fuse(g, n)) continue;
-        if (o == OP_softmax || o == OP_logsumexp)
-            bound += 4;
-        else if (o == OP_pad)
-            bound += 1 + 2 * (uint64_t)n->form.rank;
-        else if (o == OP_matmul || o == OP_addmm || o == OP_slice_update)
-            bound += 4;
-        else if (o == OP_concatenate)
-            bound += (uint64_t)n->operand_count;
-        else
-            bound += is_reduction(o) || o == OP_random_bits ? 2 : 1;
+static int most_kernels(const node *n) {
+    switch (n->step.op) {
+    case OP_softmax:
+    case OP_logsumexp: return 4; /* two reductions and two maps, if the row is not held on chip */
+    case OP_matmul:
+    case OP_addmm: return 4;        /* each operand, the product, and what follows it */
+    case OP_slice_update: return 3; /* the new part, a copy, and the store */
+    case OP_concatenate: return n->operand_count;
+    case OP_pad:
+    case OP_random_bits: return 2;
+    default: return is_reduction(n->step.op) ? 2 : 1;
     }
-    return bound;
+}
+
+static uint64_t kernel_bound(const graph *g) {
+    int bound = g->count / 24; /* a kernel has only so many buffers */
+    for (const node *n = g->nodes; n < g->nodes + g->count; n++)
+        if (n->origin == COMPUTED && !must_fuse(g, n)) bound += most_kernels(n);
+    return (uint64_t)bound;
 }
 
 static const char *judge_kernels(const trial *fused, const trial *unfused, tally *counts) {
