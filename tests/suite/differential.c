@@ -7,140 +7,15 @@
  * as an anchor, its fused value is checked against the bound and then replaces it in the unfused
  * run. If it is no anchor, what depends on it goes unjudged, and a count shows that this is rare.
  */
-#include "suite/graphs/graph.h"
+#include "suite/graphs/trial.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-/* One evaluation of a graph. */
-typedef struct trial {
-    const graph *graph;
-    fr_stream *streams[2];
-    fr_array *arrays[MAX_NODES];
-    tensor values[MAX_NODES]; /* with no `values` for nodes that were not read */
-    uint64_t kernels;         /* launched before any held node is read */
-    const char *problem;
-} trial;
 
 typedef struct tally {
     uint64_t nodes, judged, unjudged, fused_kernels, unfused_kernels, variants, replays;
     uint64_t ops[OP_COUNT], dtypes[FR_DTYPE_COUNT];
 } tally;
-
-/* ---- Running a graph ---- */
-
-static trial *new_trial(const graph *g, fr_stream *first, fr_stream *second) {
-    trial *t = scratch(sizeof *t);
-    *t = (trial){.graph = g, .streams = {first, second}};
-    return t;
-}
-
-static bool succeeds(trial *t, fr_status status) {
-    if (status != FR_OK && !t->problem) t->problem = formatted("error: %s", fr_last_error());
-    return !t->problem;
-}
-
-static fr_status read_memory(void *context, size_t offset, size_t bytes, void *destination) {
-    memcpy(destination, (const char *)context + offset, bytes);
-    return FR_OK;
-}
-
-static fr_array *make_input(trial *t, const node *n) {
-    if (n->origin == SAME_HANDLE) return t->arrays[n->twin];
-    if (n->origin == GIVEN) return to_array(&n->value);
-    if (n->origin == LOADED) {
-        fr_source source = {.read = read_memory, .context = to_bytes(&n->value)};
-        return fr_lazy_load(source, shape_of(&n->value), n->value.dtype);
-    }
-    fr_array *view =
-        fr_squeeze(fr_expand_dims(fr_reshape(t->arrays[n->twin], FR_SHAPE(n->value.size)), 0), 0);
-    view = fr_reshape(view, shape_of(&n->value));
-    succeeds(t, fr_eval(view));
-    return view;
-}
-
-static void record_node(trial *t, int index, fr_array *const *sources) {
-    const node *n = &t->graph->nodes[index];
-    fr_array *operands[MAX_OPERANDS];
-    for (int i = 0; i < n->operand_count; i++) operands[i] = sources[n->operands[i]];
-    fr_set_default_stream(t->streams[n->second_stream]);
-    fr_scope scope = fr_scope_open();
-    fr_assign(&t->arrays[index], n->origin == COMPUTED
-                                     ? record_step(&n->step, operands, n->operand_count)
-                                     : make_input(t, n));
-    fr_scope_close(scope, NULL);
-}
-
-static void read_node(trial *t, int index) {
-    if (succeeds(t, fr_eval(t->arrays[index])))
-        t->values[index] = read_tensor(HERE, t->arrays[index]);
-}
-
-static void finish_trial(trial *t) {
-    for (int i = 0; i < t->graph->count; i++) fr_assign(&t->arrays[i], NULL);
-    for (int i = 0; i < 2; i++) succeeds(t, fr_synchronize(t->streams[i]));
-    fr_set_default_stream(NULL);
-    fr_set_fusion(true);
-}
-
-/* Evaluates node `last` and the anchors so far, or at the end the anchors and outputs. */
-static void evaluate(trial *t, int last, bool at_end) {
-    fr_array *wanted[MAX_NODES];
-    size_t count = 0;
-    for (int i = 0; i <= last; i++) {
-        const node *n = &t->graph->nodes[i];
-        if (n->anchor || (at_end ? n->output : i == last)) wanted[count++] = t->arrays[i];
-    }
-    succeeds(t, t->graph->async ? fr_async_eval(wanted, count) : fr_eval_all(wanted, count));
-}
-
-/* As a program would: each handle is dropped after its last use, so that its buffer can be reused.
- */
-static void run_fused(trial *t) {
-    const graph *g = t->graph;
-    uint64_t before = fr_get_stats().kernels_launched;
-    fr_set_fusion(g->fused);
-    for (int i = 0; i < g->count; i++) {
-        record_node(t, i, t->arrays);
-        for (int k = 0; k <= i; k++) {
-            const node *n = &g->nodes[k];
-            bool wanted = n->output || n->anchor || n->held || (k == i && n->early);
-            if (n->last_reader <= i && !wanted) fr_assign(&t->arrays[k], NULL);
-        }
-        if (g->nodes[i].early) evaluate(t, i, false);
-    }
-    evaluate(t, g->count - 1, true);
-    t->kernels = fr_get_stats().kernels_launched - before;
-    for (int i = 0; i < g->count; i++)
-        if (g->nodes[i].output || g->nodes[i].anchor) read_node(t, i);
-    for (int i = g->count - 1; i >= 0; i--)
-        if (g->nodes[i].held) read_node(t, i);
-    finish_trial(t);
-}
-
-static void run_unfused(trial *t, const trial *fused) {
-    const graph *g = t->graph;
-    fr_array *sources[MAX_NODES];
-    uint64_t before = fr_get_stats().kernels_launched;
-    fr_scope scope = fr_scope_open();
-    fr_set_fusion(false);
-    for (int i = 0; i < g->count; i++) {
-        record_node(t, i, sources);
-        sources[i] = g->nodes[i].anchor ? to_array(&fused->values[i]) : t->arrays[i];
-    }
-    fr_array *wanted[MAX_NODES];
-    size_t count = 0;
-    for (int i = 0; i < g->count; i++)
-        if (g->nodes[i].origin == COMPUTED) wanted[count++] = t->arrays[i];
-    succeeds(t, fr_eval_all(wanted, count));
-    t->kernels = fr_get_stats().kernels_launched - before;
-    for (int i = 0; i < g->count; i++)
-        if (g->nodes[i].origin == COMPUTED) read_node(t, i);
-    fr_scope_close(scope, NULL);
-    finish_trial(t);
-}
 
 /* ---- Judging ---- */
 
@@ -233,8 +108,59 @@ static const char *judge_kernels(const trial *fused, const trial *unfused, tally
     return formatted("%" PRIu64 " kernels, where %" PRIu64 " would do", fused->kernels, bound);
 }
 
+/* ---- The same graph with an index out of range ---- */
+
+typedef enum fate { SOUND, UNCERTAIN, FAILS } fate;
+
+/* Spoils an index that only one gather reads, and gives that gather. */
+static int spoil_an_index(graph *g) {
+    for (int i = 0; i < g->count; i++) {
+        const node *n = &g->nodes[i];
+        if (n->origin != COMPUTED || (n->step.op != OP_take && n->step.op != OP_gather)) continue;
+        node *indices = &g->nodes[n->operands[n->operand_count - 1]];
+        tensor *t = &indices->value;
+        if (indices->origin != GIVEN || indices->readers > 1 || indices->last_reader > i ||
+            bits_of(t->dtype) < 32 || t->size == 0)
+            continue;
+        t->values[i % t->size] = INT32_MAX;
+        return i;
+    }
+    return NO_NODE;
+}
+
+/* An empty array needs none of its operands, so an error may stop there. */
+static fate fate_of(const trial *unfused, int index, int spoiled, const fate *fates) {
+    const node *n = &unfused->graph->nodes[index];
+    fate worst = index == spoiled ? FAILS : SOUND;
+    for (int i = 0; i < n->operand_count; i++)
+        if (fates[n->operands[i]] > worst) worst = fates[n->operands[i]];
+    return worst == FAILS && unfused->values[index].size == 0 ? UNCERTAIN : worst;
+}
+
+static const char *check_bad_index(graph *g, const trial *unfused, const verdict *verdicts) {
+    int spoiled = spoil_an_index(g);
+    if (spoiled == NO_NODE) return NULL;
+    trial *t = new_trial(g, unfused->streams[0], unfused->streams[1]);
+    t->has_bad_index = true;
+    run_fused(t);
+    fate fates[MAX_NODES];
+    const char *problem = t->problem;
+    for (int i = 0; i < g->count && !problem; i++) {
+        const tensor *got = &t->values[i];
+        fates[i] = fate_of(unfused, i, spoiled, fates);
+        if (fates[i] == FAILS && got->values) problem = "has a value";
+        if (fates[i] == SOUND && t->failed[i]) problem = "has failed";
+        if (fates[i] == SOUND && got->values && verdicts[i].portable)
+            problem = bit_mismatch(got, verdicts[i].truth);
+        if (problem) problem = formatted("%%%d, with a bad index in %%%d: %s", i, spoiled, problem);
+    }
+    return problem;
+}
+
+/* ---- One graph ---- */
+
 /* The second stream is the CPU's, so that arrays cross between streams or between devices. */
-static const char *check_graph(const graph *g, bool is_variant, tally *counts) {
+static const char *check_graph(graph *g, bool is_variant, tally *counts) {
     fr_stream *own = fr_default_stream(), *cpu = fr_device_stream(FR_CPU);
     static fr_stream *second;
     if (!second) second = own == cpu ? fr_stream_new(FR_CPU) : cpu;
@@ -250,14 +176,16 @@ static const char *check_graph(const graph *g, bool is_variant, tally *counts) {
     if (unfused->problem) return formatted("unfused: %s", unfused->problem);
     if (on_cpu) run_fused(on_cpu);
     if (on_cpu && on_cpu->problem) return formatted("on the CPU: %s", on_cpu->problem);
-    if (fr_get_stats().active_bytes > before.active_bytes) return "buffers have leaked";
 
     verdict verdicts[MAX_NODES];
     for (int i = 0; i < g->count; i++) {
         const char *problem = judge_node(i, fused, unfused, on_cpu, verdicts, counts);
         if (problem) return problem;
     }
-    return judge_kernels(fused, unfused, counts);
+    const char *problem = judge_kernels(fused, unfused, counts);
+    if (!problem) problem = check_bad_index(g, unfused, verdicts);
+    if (!problem && fr_get_stats().active_bytes > before.active_bytes) return "buffers have leaked";
+    return problem;
 }
 
 /* ---- Seeds ---- */

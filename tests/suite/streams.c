@@ -3,6 +3,7 @@
 #include "support/step.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -191,6 +192,36 @@ SAMPLED_TEST(threads_share_lazy_arrays) {
     run_workers(use_shared_arrays, shared);
 }
 
+/* Each thread owns one reference to every array, and drops it as soon as it has recorded its op. So
+ * which of them, if any, may overwrite the buffer is decided by a race. */
+static void *race_for_buffers(void *context) {
+    worker *w = context;
+    fr_stream *own = w->index % 2 ? fr_stream_new(device_under_test()) : NULL;
+    fr_set_default_stream(own);
+    for (int i = 0; i < SHARED; i++) {
+        fr_scope scope = fr_scope_open();
+        fr_array *sum = fr_add(w->shared[i], fr_int(w->index + 1));
+        fr_release(w->shared[i]);
+        w->passed &= fr_eval(sum) == FR_OK && is_range_plus(sum, i + w->index + 1);
+        fr_scope_close(scope, NULL);
+    }
+    fr_stream_free(own);
+    return NULL;
+}
+
+TEST(threads_race_to_be_the_last_owner) {
+    fr_array *shared[SHARED];
+    fr_scope scope = fr_scope_open();
+    for (int i = 0; i < SHARED; i++) {
+        shared[i] = fr_add(range(), fr_int(i));
+        if (i % 2) evaluated(shared[i]);
+        if (i % 4 > 1) shared[i] = fr_squeeze(fr_expand_dims(shared[i], 0), 0);
+        for (int k = 0; k < THREADS; k++) fr_retain(shared[i]);
+    }
+    fr_scope_close(scope, NULL);
+    run_workers(race_for_buffers, shared);
+}
+
 static void *fail_in_own_way(void *context) {
     worker *w = context;
     for (int i = 0; i < 1000; i++) {
@@ -212,21 +243,42 @@ TEST(each_thread_has_its_own_scopes_and_errors) {
 
 /* ---- Fork ---- */
 
-TEST(a_forked_child_goes_on_computing) {
-    if (device_under_test() != FR_CPU) skip_because("GPU drivers do not survive fork");
-    fr_array *before = range(), *queued = fr_add(before, fr_int(1));
-    assert_ok(fr_async_eval(&queued, 1));
+/* Whether a child can build on `a`, which is range() + 1. */
+static bool child_computes(fr_array *a) {
     pid_t child = fork();
-    assert_true(child >= 0);
     if (child == 0) {
         alarm(60); /* only a hang reaches it */
-        fr_array *next = fr_add(queued, fr_int(1));
-        bool passed =
-            fr_async_eval(&next, 1) == FR_OK && is_range_plus(next, 2) && is_range_plus(before, 0);
-        _exit(passed ? 0 : 1);
+        fr_array *next = fr_add(a, fr_int(1));
+        _exit(fr_async_eval(&next, 1) == FR_OK && is_range_plus(next, 2) ? 0 : 1);
     }
     int status = -1;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+TEST(a_forked_child_goes_on_computing) {
+    if (device_under_test() != FR_CPU) skip_because("GPU drivers do not survive fork");
+    fr_array *queued = fr_add(range(), fr_int(1));
+    assert_ok(fr_async_eval(&queued, 1));
+    assert_true(child_computes(queued));
     assert_true(is_range_plus(queued, 1));
+}
+
+static atomic_bool keep_busy;
+
+static void *stay_busy(void *a) {
+    while (keep_busy) is_range_plus(a, 1);
+    return NULL;
+}
+
+TEST(a_fork_may_come_while_another_thread_evaluates) {
+    if (device_under_test() != FR_CPU) skip_because("GPU drivers do not survive fork");
+    fr_array *a = evaluated(fr_add(range(), fr_int(1)));
+    pthread_t thread;
+    keep_busy = true;
+    assert_int_equal(pthread_create(&thread, NULL, stay_busy, a), 0);
+    bool passed = true;
+    for (int i = 0; i < 20 && passed; i++) passed = child_computes(a);
+    keep_busy = false;
+    pthread_join(thread, NULL);
+    assert_true(passed);
 }
