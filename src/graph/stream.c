@@ -3,6 +3,7 @@
 #include "backend/backends.h"
 #include "base/memory.h"
 #include "base/platform.h"
+#include "kernel/buffer.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -29,14 +30,33 @@ const char *fr_device_name(fr_device id) {
     return (unsigned)id < FR_DEVICE_COUNT ? backends[id].name : "invalid";
 }
 
+/* A forked child has only the forking thread, so no other may be inside a lock that it needs. */
+static void lock_for_fork(void) {
+    pthread_mutex_lock(&lock);
+    for (fr_stream *s = &backends[FR_CPU].own; s; s = s->next) pthread_mutex_lock(&s->lock);
+    buffers_lock();
+}
+
+static void unlock_after_fork(void) {
+    buffers_unlock();
+    for (fr_stream *s = &backends[FR_CPU].own; s; s = s->next) pthread_mutex_unlock(&s->lock);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Handlers that are added later run first, so streams fall quiet before the CPU's queues do. */
+static fr_status prepare_for_fork(void) {
+    if (pthread_atfork(lock_for_fork, unlock_after_fork, unlock_after_fork) == 0) return FR_OK;
+    return fr_fail(FR_ERROR_MEMORY, "out of memory: cannot prepare streams for fork");
+}
+
 static void open_backend(backend *b) {
     const device *d = NULL;
     b->tried = true;
-    if (b->open(&d) != FR_OK) {
+    pthread_mutex_init(&b->own.lock, NULL);
+    if (b->open(&d) != FR_OK || (d->id == FR_CPU && prepare_for_fork() != FR_OK)) {
         snprintf(b->failure, sizeof b->failure, "%s", fr_last_error());
         return;
     }
-    pthread_mutex_init(&b->own.lock, NULL);
     b->own.device = d;
 }
 
@@ -73,6 +93,8 @@ fr_stream *fr_stream_new(fr_device id) {
         if (stream) {
             stream->device = own->device;
             pthread_mutex_init(&stream->lock, NULL);
+            stream->next = own->next;
+            own->next = stream;
         }
     }
     if (stream) stream->handed_out = true;

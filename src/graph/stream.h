@@ -11,6 +11,7 @@ struct fr_stream {
     const device *device;
     pthread_mutex_t lock;  /* guards `runner`, and the inputs and values of the stream's nodes */
     struct runner *runner; /* made by the first evaluation */
+    fr_stream *next;       /* of all that the device has, starting from its own */
     fr_stream *next_spare;
     bool handed_out; /* by fr_stream_new */
 };

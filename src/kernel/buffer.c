@@ -181,6 +181,14 @@ buffer *buffer_share(buffer *b, const device *d) {
     return known;
 }
 
+void buffers_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void buffers_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
 /* ---- Counters ---- */
 
 _Atomic uint64_t counters[COUNTER_COUNT];

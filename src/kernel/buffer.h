@@ -39,4 +39,8 @@ void buffer_release(buffer *b);
  * Marks it as shared. NULL on failure. */
 buffer *buffer_share(buffer *b, const device *d);
 
+/* Keep other threads out of the cache of idle buffers, across a fork. */
+void buffers_lock(void);
+void buffers_unlock(void);
+
 #endif
