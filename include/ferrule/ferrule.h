@@ -11,6 +11,7 @@
 #include <ferrule/array.h>
 #include <ferrule/eval.h>
 #include <ferrule/math.h>
+#include <ferrule/print.h>
 #include <ferrule/random.h>
 #include <ferrule/shape.h>
 #include <ferrule/types.h>
