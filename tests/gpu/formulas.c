@@ -3,7 +3,7 @@
 fr_array *operand(const formula *f, const int64_t *shape) {
     int rank = 0;
     while (rank < 4 && shape[rank]) rank++;
-    return random_array((fr_ints){shape, rank}, f->dtype, COARSE);
+    return random_array((fr_ints){shape, rank}, f->dtype, f->flags & ANY_VALUES ? WILD : COARSE);
 }
 
 /* Rows of `x` in a scattered order, some counted from the end. */
@@ -57,6 +57,11 @@ static fr_array *centre(fr_array *x, fr_array *y) {
 
 static fr_array *centre_gathered(fr_array *x, fr_array *y) {
     return centre(scattered_rows(x, 300), y);
+}
+
+/* The reduction only makes this a row kernel, where a shared divisor takes a short cut. */
+static fr_array *divide_rows(fr_array *x, fr_array *y) {
+    return fr_divide(x, fr_where(fr_any(fr_isnan(x), FR_AXES(-1), true), y, fr_negative(y)));
 }
 
 static fr_array *sum_rows(fr_array *x, fr_array *y) {
@@ -155,6 +160,7 @@ const formula formulas[] = {
     {"short rows", centre, FR_INT32, {30001, 12}, {12}, 0},
     {"long rows", softmax, FR_FLOAT32, {40, 20000}, {20000}, ROUNDS},
     {"long rows, odd", centre, FR_FLOAT32, {34, 140001}, {140001}, 0},
+    {"shared divisors", divide_rows, FR_FLOAT32, {40001, 7}, {40001, 1}, ANY_VALUES | SAMPLED},
     {"split row", sum_rows, FR_FLOAT32, {400003}, {1}, SAMPLED},
     {"split rows, complex", sum_rows, FR_COMPLEX64, {3, 100000}, {3, 1}, 0},
     {"rows of two axes", sum_outer_axes, FR_INT64, {50, 7, 1000}, {1000}, 0},

@@ -13,14 +13,15 @@ typedef struct formula {
 } formula;
 
 enum {
-    SAMPLED = 1, /* in the sample, which reaches each text */
-    ROUNDS = 2,  /* devices may differ in the last places; otherwise the bits are the same */
+    SAMPLED = 1,    /* in the sample, which reaches each text */
+    ROUNDS = 2,     /* devices may differ in the last places; otherwise the bits are the same */
+    ANY_VALUES = 4, /* the operands may be huge, tiny or NaN */
 };
 
 extern const formula formulas[];
 extern const int formula_count;
 
-/* Values whose sums and products are exact in any order. */
+/* Unless the flags say otherwise, values whose sums and products are exact in any order. */
 fr_array *operand(const formula *f, const int64_t *shape);
 
 #endif

@@ -18,7 +18,7 @@ static void check_formula(const formula *f) {
     tensor expected = result_on(FR_CPU, f, x, y);
     tensor actual = result_on(device_under_test(), f, x, y);
     if (f->flags & ROUNDS) allow_rounding(&expected);
-    const char *difference = mismatch(&actual, &expected);
+    const char *difference = (f->flags & ANY_VALUES ? bit_mismatch : mismatch)(&actual, &expected);
     if (difference) fail_at(HERE, "%s: %s", f->name, difference);
     fr_scope_close(scope, NULL);
 }

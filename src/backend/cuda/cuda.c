@@ -35,6 +35,7 @@ struct queue {
 typedef struct cuda_step {
     product *product;     /* of a gemm */
     CUgraphNode nodes[2]; /* its launches in the graph, if they can be patched */
+    int launches, splits; /* when they were captured */
 } cuda_step;
 
 struct routine {
@@ -169,7 +170,8 @@ static fr_status launch_steps(routine *r, bool capturing) {
     for (size_t i = 0; i < r->base.step_count; i++) {
         const step *s = &r->base.steps[i];
         cuda_step *extra = &r->steps[i];
-        extra->nodes[0] = extra->nodes[1] = NULL;
+        *extra =
+            (cuda_step){.product = extra->product, .launches = s->launches, .splits = s->splits};
         if (!s->pipeline) TRY(product_launch(extra->product, s, q->workspace, q->stream));
         for (int launch = 0; launch < s->launches; launch++) {
             TRY(launch_kernel(r, i, launch));
@@ -201,14 +203,18 @@ static fr_status capture_graph(routine *r) {
     return DRIVER(cuGraphInstantiateWithFlags, &r->executable, r->graph, 0);
 }
 
-/* A library's launches are opaque, and a patch cannot add a launch or take one away. */
+/* A patch cannot add a launch or take one away, nor reshape a cluster. */
+static bool fits_nodes(const step *s, const cuda_step *captured) {
+    return s->launches == captured->launches && captured->nodes[s->launches - 1] &&
+           (s->launches == 2 || s->splits == captured->splits);
+}
+
+/* A library's launches are opaque. */
 static bool patches_suffice(const routine *r) {
     for (size_t i = 0; i < r->base.step_count; i++) {
         const step *s = &r->base.steps[i];
-        const CUgraphNode *nodes = r->steps[i].nodes;
-        if (!s->changed) continue;
-        if (!s->pipeline) return false;
-        if (r->executable && (!nodes[0] || (nodes[1] != NULL) != (s->launches == 2))) return false;
+        if (s->changed && (!s->pipeline || (r->executable && !fits_nodes(s, &r->steps[i]))))
+            return false;
     }
     return true;
 }

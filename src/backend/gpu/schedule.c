@@ -13,13 +13,29 @@ static int tune(const char *name, int fallback) { // TUNE
 
 enum {
     PACKET_BYTES = 16,
+    SECTOR_BYTES = 32, /* the least that memory delivers */
     MAX_WIDTH = 8,
+    THREAD_BITS = 8,
     LARGE_POINTS = 1 << 18, /* fewer all run at once on a big GPU, one to a thread */
     LARGE_MATRIX = 1 << 21,
-    HELD_POINTS = 32,
     LONG_PROGRAM = 96,   /* instructions; such a program is not worth unrolling */
     TILE_MEMORY = 26000, /* of the 32 KB of local memory that every device has */
     TOTAL_BYTES = 16,    /* the most that one reduction keeps */
+};
+
+/* For large kernels. */
+enum {
+    MAP_UNROLL = 2,
+    ROW_UNROLL = 4,
+    ROW_HELD_POINTS = 32, /* by one thread */
+    ROW_RESIDENT_THREADS = 1024,
+    GEMV_ROWS = 4, /* of all its matrices together */
+    GEMV_UNROLL = 4,
+    GEMV_TRANSPOSED_UNROLL = 8,
+    GEMV_RESIDENT_BLOCKS = 2,
+    GEMV_UNSHUFFLED_LANE_BITS = 6,
+    TEAM_BITS = 5,
+    SPLIT_BLOCKS_PER_UNIT = 8,
 };
 
 /* A kernel, its schedule so far, and what is known about its values. */
@@ -252,9 +268,8 @@ static void set_lanes(survey *s, int lane_bits) {
 static void choose_splits(survey *s, int64_t part_bytes) {
     geometry *g = s->g;
     int64_t chunk = (int64_t)s->v->unroll << g->lane_bits, chunks = ceil_div(g->length, chunk);
-    int64_t wanted = (int64_t)s->target->units * tune("T_SPLIT", 8) / g->blocks;
-    if (part_bytes == 0 || chunks <= 4 || g->blocks >= s->target->units * tune("T_NOSPLIT", 3) / 2)
-        return;
+    int64_t wanted = (int64_t)s->target->units * SPLIT_BLOCKS_PER_UNIT / g->blocks;
+    if (part_bytes == 0 || chunks <= 4 || g->blocks >= s->target->units * 3 / 2) return;
     int64_t splits = MIN(MIN(wanted, chunks), SCRATCH_BYTES / (g->items * part_bytes));
     if (splits < 2) return;
     g->share = ceil_div(chunks, splits) * chunk;
@@ -267,11 +282,11 @@ static int lanes_across(const survey *s, int packet_bytes, int min_lane_bits) {
     const geometry *g = s->g;
     int thread_bits = s->v->thread_bits;
     int useful_lane_bits = ceil_log2(ceil_div(g->length, s->v->unroll));
-    int team_bits =
-        MIN(MAX(tune("T_TEAMS", 5), thread_bits - useful_lane_bits), ceil_log2(g->items));
+    int team_bits = MIN(MAX(TEAM_BITS, thread_bits - useful_lane_bits), ceil_log2(g->items));
+    /* Splitting is the better way to more blocks if rows are long, or there is much to read. */
     bool will_split = g->length > (int64_t)s->v->unroll << (thread_bits + 2) ||
                       g->items * g->length * packet_bytes > 32 << 20;
-    while (!will_split && team_bits > 0 && packet_bytes << team_bits > 32 &&
+    while (!will_split && team_bits > 0 && packet_bytes << team_bits > SECTOR_BYTES &&
            g->items >> team_bits < s->target->units * 3 / 4)
         team_bits--;
     return MAX(thread_bits - team_bits, min_lane_bits);
@@ -311,9 +326,8 @@ static bool choose_tiles(survey *s) {
             v->width /= 2;
     }
     if (down == NO_VALUE) return false;
-    v->tile = v->width >= 4 && bytes * 4 <= TILE_MEMORY ? 64 : 32;
+    v->tile = bytes * 4 <= TILE_MEMORY && k->instruction_count <= LONG_PROGRAM ? 64 : 32;
     if (v->tile == 32) v->width = MIN(v->width, 4);
-    v->thread_bits = tune("T_TILE_THREADS", 8);
     v->unroll = v->tile * v->tile / v->width >> v->thread_bits;
     v->whole = k->shape[last] % v->width == 0;
     move_axis(s->g, down, last - 1);
@@ -345,8 +359,7 @@ static void schedule_map(survey *s) {
             v->width = natural;
             v->whole = false;
         }
-        if (large) v->thread_bits = tune("T_MAP_THREADS", 8);
-        v->unroll = large ? unroll_for(k, v->width < 4 ? 4 : tune("T_MAP_UNROLL", 2)) : 1;
+        v->unroll = large ? unroll_for(k, v->width < 4 ? 4 : MAP_UNROLL) : 1;
         start_counts(s);
         count_in_steps(s, last, v->wraps ? 1 : v->width);
         int per_block = (v->wraps ? v->width : 1) * v->unroll << v->thread_bits;
@@ -384,14 +397,14 @@ static void try_skew(survey *s) {
     s->v->whole = false;
 }
 
-/* A thread holds up to HELD_POINTS of a row, and a block as many as its threads do. */
+/* A thread holds up to ROW_HELD_POINTS of a row, and a block as many as its threads do. */
 static void share_long_row(survey *s, int thread_bits) {
     variant *v = s->v;
     geometry *g = s->g;
     if (v->width > 1 && g->length > v->unroll << thread_bits)
-        v->unroll = unroll_for(s->k, MIN(tune("T_HELD", HELD_POINTS) / v->width, 8));
+        v->unroll = unroll_for(s->k, MIN(ROW_HELD_POINTS / v->width, 8));
     int64_t chunks = ceil_div(g->length, v->unroll << thread_bits);
-    if (chunks == 1 || !s->target->max_cluster || !tune("T_CLUSTER", 1)) return;
+    if (chunks == 1 || !s->target->max_cluster) return;
     g->splits = v->cluster = MIN(chunks, s->target->max_cluster);
     g->share = ceil_div(g->length, v->cluster);
 }
@@ -409,18 +422,18 @@ static void schedule_row(survey *s) {
     count_in_steps(s, last, v->width);
 
     /* Each thread has totals in local memory. */
-    int most_bits = reduction_count(k) > 4 ? 8 : ceil_log2(s->target->max_threads);
-    v->unroll = unroll_for(k, large && v->width == 1 ? 16 : large ? tune("T_ROW_UNROLL", 4) : 4);
+    int most_bits = reduction_count(k) > 4 ? THREAD_BITS : ceil_log2(s->target->max_threads);
+    v->unroll = unroll_for(k, large && v->width == 1 ? 16 : large ? ROW_UNROLL : 4);
     if (large && k->passes > 1) share_long_row(s, most_bits);
     /* Lanes should cover a sector of memory, and few rows should still fill the device. */
     int filling_bits = MAX(ceil_log2(ceil_div(s->target->units * 256LL, g->items)), 2);
     int lane_bits =
         MAX(ceil_log2(ceil_div(g->length, v->unroll)), MIN(ceil_log2(g->length), filling_bits));
     lane_bits = MIN(lane_bits, most_bits);
-    v->thread_bits = large ? MAX(lane_bits, 8) : most_bits;
+    v->thread_bits = large ? MAX(lane_bits, THREAD_BITS) : most_bits;
     if (large) {
         v->unroll = MIN(v->unroll, ceil_div(g->share, 1 << lane_bits));
-        v->resident = tune("T_ROW_RESIDENT", 1024) >> v->thread_bits;
+        v->resident = ROW_RESIDENT_THREADS >> v->thread_bits;
     }
     set_lanes(s, lane_bits);
     if (k->passes == 1)
@@ -519,22 +532,19 @@ static void choose_patch(survey *s, const dot_list *dots, bool large) {
     v->transposed = shares_vectors && llabs(first->strides[last]) < llabs(first->strides[inner]) &&
                     first->strides[last] != 0;
     if (v->transposed) {
+        /* The width is bounded by local memory, and by the registers that the sums take. */
         int most = MIN(MAX_WIDTH, MIN(16, 32 / v->vectors) >> dot_bits);
         v->rows = v->width = matrix_width(k, dots, last, MAX(most, 1));
-        v->unroll = MAX((v->width == 1 ? 16
-                         : large       ? tune("T_GT_UNROLL", 8)
-                                       : 4) >>
-                            dot_bits >> (v->vectors > 1),
-                        1);
+        int reads = v->width == 1 ? 16 : large ? GEMV_TRANSPOSED_UNROLL : 4;
+        v->unroll = MAX(reads >> (dot_bits + (v->vectors > 1)), 1);
     } else {
         v->width = matrix_width(k, dots, inner, MAX_WIDTH);
-        v->rows = shares_vectors ? MAX((large ? tune("T_G_ROWS", 4) : 2) >> dot_bits, 1) : 1;
-        v->unroll = v->width == 1 ? 8 : large && v->vectors == 1 ? tune("T_G_UNROLL", 4) : 2;
+        v->rows = shares_vectors ? MAX((large ? GEMV_ROWS : 2) >> dot_bits, 1) : 1;
+        v->unroll = v->width == 1 ? 8 : large && v->vectors == 1 ? GEMV_UNROLL : 2;
     }
     for (int d = 0; d < dots->count; d++) {
         const instruction *in = &dots->items[d];
-        v->modes[in->slot] = MODE_PACKED;
-        if (v->width == 1) v->modes[in->slot] = MODE_EACH;
+        v->modes[in->slot] = v->width > 1 ? MODE_PACKED : MODE_EACH;
         if (v->width > 1 && !v->transposed &&
             packs(k, &k->accesses[in->slot + 1], in->args[1], inner, v->width))
             v->modes[in->slot + 1] = MODE_PACKED;
@@ -548,8 +558,7 @@ static void schedule_gemv(survey *s) {
     dot_list dots = list_dots(s);
     bool large = choose_vectors(s, &dots);
     choose_patch(s, &dots, large);
-    if (large) v->thread_bits = tune(v->transposed ? "T_GT_THREADS" : "T_G_THREADS", 8);
-    if (large) v->resident = tune("T_G_RESIDENT", 2);
+    if (large) v->resident = GEMV_RESIDENT_BLOCKS;
     if (large && v->steady && !v->transposed) v->ahead = tune("T_AHEAD", 0);
     start_counts(s);
     if (!v->transposed) g->counts[k->rank - 1] /= v->width; /* whole packets only */
@@ -563,8 +572,7 @@ static void schedule_gemv(survey *s) {
     } else {
         /* Without shuffles one lane adds up all the others' sums, so there should be few. */
         bool many = g->items >= s->target->units * 16LL;
-        int most_bits = !s->target->shuffles && many ? tune("T_CL_LANES", 6)
-                                                     : MIN(v->thread_bits, tune("T_G_LANES", 9));
+        int most_bits = !s->target->shuffles && many ? GEMV_UNSHUFFLED_LANE_BITS : v->thread_bits;
         int bits = MAX(ceil_log2(ceil_div(g->length, v->unroll)), MIN(ceil_log2(g->length), 3));
         set_lanes(s, MAX(MIN(bits, most_bits), result_bits));
     }
@@ -575,7 +583,7 @@ void schedule_kernel(const gpu_target *target, const kernel *k, schedule *result
     memset(result, 0, sizeof *result);
     survey s = {.target = target, .k = k, .v = &result->variant, .g = &result->geometry};
     trace_axes(&s);
-    s.v->thread_bits = 8;
+    s.v->thread_bits = THREAD_BITS;
     s.v->resident = 1;
     s.v->wide = needs_wide_indices(k);
     s.g->splits = 1;

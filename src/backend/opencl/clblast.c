@@ -82,8 +82,6 @@ static CLBlastStatusCode call_gemm(const blas_gemm *g, const address *at,
 
 fr_status clblast_launch(const step *s, cl_command_queue commands) {
     blas_gemm g = describe_gemm(s->kernel);
-    /* CLBlast refuses a result whose stride is zero, even in a batch of one. */
-    if (g.batch == 1) g.matrices[2].batch_stride = 1;
     for (int64_t call = 0; call < g.calls; call++) {
         address at[3];
         for (int i = 0; i < 3; i++) at[i] = gemm_address(s, &g, i, call);
