@@ -32,7 +32,6 @@ IGNORED(cuCtxPushCurrent_v2) IGNORED(cuCtxPopCurrent_v2) IGNORED(cuStreamCreate)
 IGNORED(cuStreamDestroy_v2) IGNORED(cuStreamSynchronize) IGNORED(cuEventCreate)
 IGNORED(cuEventDestroy_v2) IGNORED(cuEventRecord) IGNORED(cuEventQuery) IGNORED(cuEventSynchronize)
 IGNORED(cuModuleUnload) IGNORED(cuFuncGetModule) IGNORED(cuGraphDestroy) IGNORED(cuGraphExecDestroy)
-IGNORED(cuFuncSetAttribute)
     /* clang-format on */
 
     int cuDeviceGetName(char *name, int size, CUdevice device) {

@@ -73,7 +73,6 @@
     X(cuModuleUnload, , CUmodule)                                                                  \
     X(cuModuleGetFunction, , CUfunction *, CUmodule, const char *)                                 \
     X(cuFuncGetModule, , CUmodule *, CUfunction)                                                   \
-    X(cuFuncSetAttribute, , CUfunction, CUfunction_attribute, int)                                 \
     X(cuLaunchKernelEx, , const CUlaunchConfig *, CUfunction, void **, void **)                    \
     X(cuStreamBeginCapture, _v2, CUstream, CUstreamCaptureMode)                                    \
     X(cuStreamEndCapture, , CUstream, CUgraph *)                                                   \
@@ -129,8 +128,7 @@ enum { CUDA_CONSTANTS(DECLARE_CONSTANT) };
 #define CU_STREAM_PER_THREAD ((CUstream)2)
 
 /* Enums, all the size of an int. */
-typedef int CUresult, CUfunction_attribute, CUdevice_attribute, CUstreamCaptureMode,
-    CUstreamCaptureStatus;
+typedef int CUresult, CUdevice_attribute, CUstreamCaptureMode, CUstreamCaptureStatus;
 typedef int cudaDataType, cublasComputeType_t, cublasLtMatmulDescAttributes_t;
 typedef int cublasLtMatrixLayoutAttribute_t, cublasLtMatmulPreferenceAttributes_t;
 

@@ -238,11 +238,8 @@ static void update_graph(routine *r) {
     bool ready = patches_suffice(r);
     if (ready && r->executable)
         ready = patch_graph(r) == FR_OK;
-    else if (ready && r->base.step_count >= MIN_GRAPH_STEPS && r->calm_runs++ >= r->patience &&
-             !getenv("T_NOGRAPH")) // TUNE
+    else if (ready && r->base.step_count >= MIN_GRAPH_STEPS && r->calm_runs++ >= r->patience)
         ready = capture_graph(r) == FR_OK;
-    if (!ready && r->executable && getenv("T_VERBOSE"))
-        fprintf(stderr, "graph dropped: %s\n", fr_last_error()); // TUNE
     if (!ready) drop_graph(r);
     for (size_t i = 0; i < r->base.step_count; i++) r->base.steps[i].changed = false;
 }
@@ -324,8 +321,6 @@ static fr_status load(blob binary, const char *entry, void **function) {
         status = DRIVER(cuModuleGetFunction, &found, module, entry);
         if (status != FR_OK) driver->cuModuleUnload(module);
     }
-    if (found && getenv("T_CARVE"))
-        driver->cuFuncSetAttribute(found, 9, atoi(getenv("T_CARVE"))); // TUNE
     *function = found;
     return driver_leave(status);
 }
@@ -358,7 +353,7 @@ fr_status cuda_open(const device **result) {
     TRY(compiler_open(gpu.architecture, gpu.multiprocessors, &target));
     target.load = load;
     target.unload = unload;
-    overlaps_kernels = gpu.architecture >= 90 && !getenv("T_NOPDL"); // TUNE
+    overlaps_kernels = gpu.architecture >= 90;
     snprintf(description, sizeof description, "%s (sm_%d, %d multiprocessors)", gpu.name,
              gpu.architecture, gpu.multiprocessors);
     cuda.info = (fr_device_info){description, gpu.memory_bytes};

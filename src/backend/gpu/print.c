@@ -408,7 +408,7 @@ static int tile_start(const printer *p, int slot) {
     return start;
 }
 
-static void print_defines(const printer *p, const gpu_target *target) {
+static void print_defines(const printer *p) {
     const kernel *k = p->k;
     const variant *v = p->v;
     const struct {
@@ -441,8 +441,6 @@ static void print_defines(const printer *p, const gpu_target *target) {
         {"ROWS", v->rows},
         {"VECTORS", v->vectors},
         {"TRANSPOSED", v->transposed},
-        {"AHEAD", v->ahead},
-        {"UNITS", target->units},
         {"STEADY", v->steady},
         {"GATHERS", v->gathers},
         {"SAME", MODE_SAME},
@@ -499,7 +497,7 @@ char *print_kernel(const gpu_target *target, const kernel *k, const variant *v) 
         if (!uses_type(k, FR_FLOAT64)) PRINT("#define WITHOUT_F64\n");
         if (!uses_type(k, FR_COMPLEX64)) PRINT("#define WITHOUT_C64\n");
         PRINT("%s%s", target->prelude, text_all);
-        print_defines(p, target);
+        print_defines(p);
         print_access_tables(p);
         PRINT("%s", text_access);
         print_structs(p);

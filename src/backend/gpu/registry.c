@@ -133,13 +133,6 @@ static bool load_from_disk(const pipeline *p, XXH128_hash_t key, void **function
 static fr_status compile_and_save(const pipeline *p, XXH128_hash_t key, void **function) {
     static atomic_uint writes;
     blob binary;
-    if (getenv("T_DUMP")) { // TUNE
-        char path[999];
-        sprintf(path, "%s/%s_%04x.cu", getenv("T_DUMP"), p->entry, (unsigned)key.low64 & 0xffff);
-        FILE *f = fopen(path, "w");
-        fputs(p->source, f);
-        fclose(f);
-    }
     TRY(p->target->compile(p->source, &binary));
     disk_cache_write(key, binary);
     if (writes++ % WRITES_PER_TRIM == 0) disk_cache_trim(DISK_CACHE_BYTES);

@@ -2,7 +2,6 @@
 
 #include "backend/gpu/print.h"
 
-#include <stdio.h> // TUNE
 #include <string.h>
 
 fr_status gpu_routine_init(gpu_routine *r, const gpu_target *target, size_t step_count) {
@@ -95,18 +94,6 @@ fr_status gpu_routine_set(gpu_routine *r, size_t index, const kernel *k) {
         s.splits = plan.geometry.splits;
         s.launches = s.splits > 1 && !plan.variant.cluster ? 2 : 1;
         s.argument_bytes = argument_bytes(k, &plan.variant);
-    }
-    if (getenv("T_LIST")) { // TUNE
-        fprintf(stderr, "%zu sk%d ins%d acc%d [", index, k->skeleton, k->instruction_count,
-                k->access_count);
-        for (int i = 0; i < k->rank; i++)
-            fprintf(stderr, "%s%ld ", i == k->outer_rank ? "| " : "", k->shape[i]);
-        if (is_printed)
-            fprintf(stderr, "] blocks %ld x%d thr %d lanes %d w%d u%d r%d v%d T%d steady%d",
-                    s.blocks, s.splits, s.threads, 1 << plan.geometry.lane_bits, plan.variant.width,
-                    plan.variant.unroll, plan.variant.rows, plan.variant.vectors,
-                    plan.variant.transposed, plan.variant.steady);
-        fputs("\n", stderr);
     }
     s.pointers = allocate_zeroed(1, s.pointer_count * sizeof(void *) + s.argument_bytes);
     if (!s.pointers) return FR_ERROR_MEMORY;

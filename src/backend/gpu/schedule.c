@@ -6,11 +6,6 @@
 
 #include <string.h>
 
-static int tune(const char *name, int fallback) { // TUNE
-    const char *value = getenv(name);
-    return value ? atoi(value) : fallback;
-}
-
 enum {
     PACKET_BYTES = 16,
     SECTOR_BYTES = 32, /* the least that memory delivers */
@@ -559,7 +554,6 @@ static void schedule_gemv(survey *s) {
     bool large = choose_vectors(s, &dots);
     choose_patch(s, &dots, large);
     if (large) v->resident = GEMV_RESIDENT_BLOCKS;
-    if (large && v->steady && !v->transposed) v->ahead = tune("T_AHEAD", 0);
     start_counts(s);
     if (!v->transposed) g->counts[k->rank - 1] /= v->width; /* whole packets only */
     if (v->vectors > 1) count_in_steps(s, k->outer_rank - 2, v->vectors);

@@ -42,9 +42,8 @@ typedef struct variant {
     uint8_t cluster;     /* row: the blocks that share one, or 0 */
     bool skewed;         /* row: packets are aligned for the access `lead`, and not to the row */
     uint8_t lead;
-    uint8_t rows, vectors;            /* gemv: the results of one team */
-    bool transposed, steady, gathers; /* gemv */
-    uint8_t ahead;                    /* gemv: the waves of blocks whose rows are asked for early */
+    uint8_t rows, vectors;              /* gemv: the results of one team */
+    bool transposed, steady, gathers;   /* gemv */
     uint8_t vector_of[KERNEL_MAX_DOTS]; /* gemv: the first dot that has the same vector */
     uint8_t modes[KERNEL_MAX_ACCESSES];
     struct {

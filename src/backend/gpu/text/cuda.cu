@@ -103,13 +103,6 @@ INLINE uint4 read_quad_if(const u8 *from, bool wanted, bool once) {
     return v;
 }
 
-/* Starts to bring memory into the L2 cache. The address and the size are multiples of 16. */
-INLINE void warm_cache(const u8 *from, u32 bytes) {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
-#endif
-}
-
 /* Programmatic dependent launch. A kernel may start while those before it still run. Until it has
  * waited for them it may read steady buffers, and nothing else; and it must wait. */
 INLINE void let_next_start(void) {

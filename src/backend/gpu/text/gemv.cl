@@ -93,21 +93,6 @@ INLINE void read_matrices(const context *c, const team *m, matrix_chunk *chunk, 
     }
 }
 
-/* Memory is idle while small kernels run. So the first blocks, which may have long to wait, ask for
- * the rows of the AHEAD waves of blocks that follow them. */
-INLINE void warm_later_rows(const context *c, const team *m) {
-    if (BLOCK >= UNITS || SPLITS > 1) return;
-    for (i32 n = m->lane; n < AHEAD * ROWS; n += m->lanes) {
-        index_t number = m->number + (1 + n / ROWS) * UNITS * (THREADS >> c->a->lane_bits);
-        point p = moved(c, corner_of(c, number), ROW_AXIS, n % ROWS);
-        UNROLLED for (int d = 0; d < DOTS; d++) {
-            if (number < c->a->items && WIDTH * size_of[dot_slot[d]] == 16)
-                warm_cache(operand_address(c, dot_slot[d], p, 0, 0),
-                           smaller(c->a->length, 2048) * 16);
-        }
-    }
-}
-
 INLINE elements read_vector(const context *c, const team *m, int d, int v, index_t n, bool wanted) {
     int slot = dot_slot[d] + 1;
     point p = moved(c, m->corner, VECTOR_AXIS, v);
@@ -225,7 +210,6 @@ INLINE void run(const context *c) {
     matrix_chunk chunk;
     if (!STEADY) wait_for_previous();
     if (!GATHERS) read_matrices(c, &m, &chunk, first, end);
-    if (AHEAD) warm_later_rows(c, &m);
     if (STEADY) wait_for_previous();
     row r;
     totals t = no_totals();

@@ -60,6 +60,5 @@ INLINE uint4 read_quad_if(GLOBAL const u8 *from, bool wanted, bool once) {
     return wanted ? *(GLOBAL const uint4 *)from : (uint4)(0);
 }
 
-#define warm_cache(from, bytes)
 #define let_next_start()
 #define wait_for_previous()
