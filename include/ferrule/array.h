@@ -79,6 +79,22 @@ FR_API fr_array *fr_ones(fr_ints shape, fr_dtype dtype);
  * `step` and count in int64; float64 counts in float64, and other floats in float32. */
 FR_API fr_array *fr_arange(double start, double stop, double step, fr_dtype dtype);
 
+/* `count` evenly spaced values from `start` to `stop`, which is left out unless `endpoint`. Integer
+ * dtypes truncate. */
+FR_API fr_array *fr_linspace(double start, double stop, int64_t count, bool endpoint,
+                             fr_dtype dtype);
+
+/* Ones on diagonal `k` of a matrix, or for fr_tri on and below it; zeros elsewhere. Positive `k` is
+ * above the main diagonal. */
+FR_API fr_array *fr_eye(int64_t rows, int64_t columns, int64_t k, fr_dtype dtype);
+FR_API fr_array *fr_tri(int64_t rows, int64_t columns, int64_t k, fr_dtype dtype);
+
+/* NumPy's symmetric windows, in float32. */
+FR_API fr_array *fr_bartlett(int64_t length);
+FR_API fr_array *fr_blackman(int64_t length);
+FR_API fr_array *fr_hamming(int64_t length);
+FR_API fr_array *fr_hanning(int64_t length);
+
 /* Where the bytes of a lazily loaded array come from. */
 typedef struct fr_source {
     /* Copies `bytes` bytes, from `offset` within the array's row-major data, to `destination`. It

@@ -10,6 +10,8 @@
 
 #include <ferrule/array.h>
 #include <ferrule/eval.h>
+#include <ferrule/fast.h>
+#include <ferrule/index.h>
 #include <ferrule/math.h>
 #include <ferrule/print.h>
 #include <ferrule/random.h>

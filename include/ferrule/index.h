@@ -38,8 +38,9 @@ typedef struct fr_key {
  * FR_ERROR_INDEX at once, and one in an array at evaluation. A mask is evaluated by this call. */
 FR_API fr_array *fr_index(fr_array *a, const fr_key *keys, size_t count);
 
-/* `a` with a[keys] replaced by `value`, which is broadcast and cast to fit. The keys may be anything
- * but arrays, or else one mask. As with fr_slice_update, a sole owner's buffer is reused. */
+/* `a` with a[keys] replaced by `value`, which is broadcast and cast to fit. The keys may be
+ * anything but arrays, or else one mask. As with fr_slice_update, a sole owner's buffer is reused.
+ */
 FR_API fr_array *fr_index_assign(fr_array *a, const fr_key *keys, size_t count, fr_array *value);
 
 /* Fills `positions` with fr_ndim(a) uint32 vectors that locate the nonzero elements of `a`, in

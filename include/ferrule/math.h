@@ -96,6 +96,39 @@ FR_API fr_array *fr_logical_xor(fr_array *a, fr_array *b);
 /* `a` where `condition` is nonzero, and `b` elsewhere. */
 FR_API fr_array *fr_where(fr_array *condition, fr_array *a, fr_array *b);
 
+FR_API fr_array *fr_isinf(fr_array *a);
+FR_API fr_array *fr_isfinite(fr_array *a);
+/* For real dtypes. */
+FR_API fr_array *fr_isposinf(fr_array *a);
+FR_API fr_array *fr_isneginf(fr_array *a);
+
+/* Whether |a - b| <= atol + rtol * |b|, or they are equal infinities; fr_allclose for all at once.
+ */
+FR_API fr_array *fr_isclose(fr_array *a, fr_array *b, double rtol, double atol, bool equal_nan);
+FR_API fr_array *fr_allclose(fr_array *a, fr_array *b, double rtol, double atol, bool equal_nan);
+
+/* Whether the shapes and all the values are equal. */
+FR_API fr_array *fr_array_equal(fr_array *a, fr_array *b, bool equal_nan);
+
+/* ---- Composed of the above ---- */
+
+/* Either bound may be NULL, but not both. */
+FR_API fr_array *fr_clip(fr_array *a, fr_array *low, fr_array *high);
+FR_API fr_array *fr_reciprocal(fr_array *a);
+FR_API fr_array *fr_degrees(fr_array *a);
+FR_API fr_array *fr_radians(fr_array *a);
+FR_API fr_array *fr_trunc(fr_array *a);
+
+/* To a multiple of 10^-decimals, with ties to even. */
+FR_API fr_array *fr_round_to(fr_array *a, int decimals);
+
+/* Replaces NaN and the infinities of a real array. An infinite replacement, such as INFINITY,
+ * stands for the dtype's finite value that is nearest to it. */
+FR_API fr_array *fr_nan_to_num(fr_array *a, double nan, double posinf, double neginf);
+
+/* The differences of neighbours along `axis`, taken `order` times. */
+FR_API fr_array *fr_diff(fr_array *a, int64_t order, int axis);
+
 /* ---- Bits, for integers and bool ---- */
 
 FR_API fr_array *fr_bitwise_invert(fr_array *a);
@@ -125,6 +158,13 @@ FR_API fr_array *fr_mean(fr_array *a, fr_ints axes, bool keepdims);
 FR_API fr_array *fr_logsumexp(fr_array *a, fr_ints axes, bool keepdims);
 FR_API fr_array *fr_softmax(fr_array *a, fr_ints axes);
 
+/* The sum of squared distances from the mean, over the count less `ddof`; and its square root. The
+ * dtype is as for fr_mean, or float32 for complex numbers. */
+FR_API fr_array *fr_var(fr_array *a, fr_ints axes, bool keepdims, int64_t ddof);
+FR_API fr_array *fr_std(fr_array *a, fr_ints axes, bool keepdims, int64_t ddof);
+/* As int32. */
+FR_API fr_array *fr_count_nonzero(fr_array *a, fr_ints axes, bool keepdims);
+
 /* The uint32 position of the first extreme along `axis`, for real dtypes. NaN wins. */
 FR_API fr_array *fr_argmax(fr_array *a, int axis, bool keepdims);
 FR_API fr_array *fr_argmin(fr_array *a, int axis, bool keepdims);
@@ -138,5 +178,19 @@ FR_API fr_array *fr_matmul(fr_array *a, fr_array *b);
 /* alpha * (a @ b) + beta * c, rounded once to the promoted dtype, which must be a float or complex
  * one. `c` broadcasts to the product's shape. */
 FR_API fr_array *fr_addmm(fr_array *c, fr_array *a, fr_array *b, double alpha, double beta);
+
+/* NumPy's products of the same names. */
+FR_API fr_array *fr_inner(fr_array *a, fr_array *b);
+FR_API fr_array *fr_outer(fr_array *a, fr_array *b);
+FR_API fr_array *fr_kron(fr_array *a, fr_array *b);
+FR_API fr_array *fr_tensordot(fr_array *a, fr_array *b, fr_ints a_axes, fr_ints b_axes);
+
+/* NumPy's einsum, for up to 64 operands. They are contracted two at a time, each time the pair that
+ * leaves the least to be stored. */
+FR_API fr_array *fr_einsum(const char *subscripts, fr_array *const *operands, size_t count);
+
+/* The products of the matrices of `a` and `b` that the indices pick, by row-major position in their
+ * batches. The indices broadcast together; NULL picks each matrix in turn. */
+FR_API fr_array *fr_gather_mm(fr_array *a, fr_array *b, fr_array *a_indices, fr_array *b_indices);
 
 #endif

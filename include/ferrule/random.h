@@ -8,6 +8,11 @@
 
 FR_API fr_array *fr_random_key(uint64_t seed);
 
+/* Each thread has a sequence of keys, for draws that need not name one. It starts from the clock
+ * unless it is seeded. */
+FR_API void fr_random_seed(uint64_t seed);
+FR_API fr_array *fr_random_next_key(void);
+
 /* `count` new keys, of shape [count, 2]. */
 FR_API fr_array *fr_random_split(fr_array *key, int64_t count);
 
@@ -21,5 +26,26 @@ FR_API fr_array *fr_random_normal(fr_array *key, fr_ints shape, fr_dtype dtype);
 
 /* uint32 positions along `axis`, drawn with the probabilities softmax(logits). */
 FR_API fr_array *fr_random_categorical(fr_array *key, fr_array *logits, int axis);
+
+/* The standard Gumbel and Laplace distributions, in a real float dtype. */
+FR_API fr_array *fr_random_gumbel(fr_array *key, fr_ints shape, fr_dtype dtype);
+FR_API fr_array *fr_random_laplace(fr_array *key, fr_ints shape, fr_dtype dtype);
+
+/* ---- With parameters, which broadcast to `shape` ---- */
+
+/* True with probability `p`. */
+FR_API fr_array *fr_random_bernoulli(fr_array *key, fr_array *p, fr_ints shape);
+
+/* Uniform on [low, high), in a real float dtype. */
+FR_API fr_array *fr_random_between(fr_array *key, fr_array *low, fr_array *high, fr_ints shape,
+                                   fr_dtype dtype);
+
+/* The same for an integer dtype or bool; `low` where the range is empty. */
+FR_API fr_array *fr_random_integers(fr_array *key, fr_array *low, fr_array *high, fr_ints shape,
+                                    fr_dtype dtype);
+
+/* The standard normal distribution, confined to [low, high]. */
+FR_API fr_array *fr_random_truncated_normal(fr_array *key, fr_array *low, fr_array *high,
+                                            fr_ints shape, fr_dtype dtype);
 
 #endif

@@ -62,7 +62,59 @@ FR_API fr_array *fr_gather(fr_array *a, fr_array *const *indices, fr_ints axes,
 /* NumPy's take: the axes of `indices` replace `axis`. */
 FR_API fr_array *fr_take(fr_array *a, fr_array *indices, int axis);
 
+/* NumPy's take_along_axis. `indices` has as many axes as `a`, and the others broadcast. */
+FR_API fr_array *fr_take_along_axis(fr_array *a, fr_array *indices, int axis);
+
 /* The value of `a`; evaluating it evaluates the `dependencies` too. */
 FR_API fr_array *fr_depends(fr_array *a, fr_array *const *dependencies, size_t count);
+
+/* ---- As in NumPy ---- */
+
+/* Merges axes `first` to `last`, both included; those out of range are clamped. */
+FR_API fr_array *fr_flatten(fr_array *a, int first, int last);
+
+/* Replaces one axis by `shape`, in which one length may be -1. */
+FR_API fr_array *fr_unflatten(fr_array *a, int axis, fr_ints shape);
+
+FR_API fr_array *fr_moveaxis(fr_array *a, int source, int destination);
+
+/* Swaps the last two axes. */
+FR_API fr_array *fr_matrix_transpose(fr_array *a);
+
+/* Reverses `axes`, or all of them for FR_NONE. */
+FR_API fr_array *fr_flip(fr_array *a, fr_ints axes);
+
+/* Joins arrays of one shape along a new axis. */
+FR_API fr_array *fr_stack(fr_array *const *arrays, size_t count, int axis);
+
+/* Repeats the whole array along each axis; the shorter of the two lists is padded in front. */
+FR_API fr_array *fr_tile(fr_array *a, fr_ints repeats);
+
+/* Repeats each element along `axis`. */
+FR_API fr_array *fr_repeat(fr_array *a, int64_t repeats, int axis);
+
+/* Rotates each of `axes` by its shift, or all by one. With FR_NONE it rotates the flattened array.
+ */
+FR_API fr_array *fr_roll(fr_array *a, fr_ints shifts, fr_ints axes);
+
+typedef enum fr_border {
+    FR_BORDER_EDGE,      /* a a | a b c | c c */
+    FR_BORDER_REFLECT,   /* c b | a b c | b a */
+    FR_BORDER_SYMMETRIC, /* b a | a b c | c b */
+} fr_border;
+
+/* As fr_pad, but with the array's own elements. */
+FR_API fr_array *fr_extend(fr_array *a, fr_ints before, fr_ints after, fr_border border);
+
+/* Diagonal `k` of two axes, which give way to a last one. Positive `k` is above the main diagonal.
+ */
+FR_API fr_array *fr_diagonal(fr_array *a, int64_t k, int row_axis, int column_axis);
+
+/* A matrix's diagonal `k`, or a matrix with a vector on that diagonal. */
+FR_API fr_array *fr_diag(fr_array *a, int64_t k);
+
+/* Zeroes what is above, or for fr_triu below, diagonal `k` of the last two axes. */
+FR_API fr_array *fr_tril(fr_array *a, int64_t k);
+FR_API fr_array *fr_triu(fr_array *a, int64_t k);
 
 #endif

@@ -140,6 +140,12 @@ fr_array *iota(fr_ints shape) {
     return node_record(&(node_spec){.op = OP_IOTA, .dtype = FR_INT64, .shape = shape});
 }
 
+fr_array *positions_along(fr_ints shape, int axis) {
+    int64_t strides[FR_MAX_RANK] = {0};
+    strides[axis] = 1;
+    return view(iota(FR_SHAPE(shape.data[axis])), shape, strides, 0);
+}
+
 fr_array *fr_arange(double start, double stop, double step, fr_dtype dtype) {
     REQUIRE(check_dtype("arange", dtype));
     if (dtype == FR_BOOL) return REFUSE("arange: not defined for bool");

@@ -22,12 +22,16 @@ static fr_status add_axis(gather *g, int64_t length, int source) {
     return FR_OK;
 }
 
+static fr_status check_indices(const char *name, const fr_array *indices) {
+    if (dtype_is_integer(indices->dtype)) return FR_OK;
+    return fr_fail(FR_ERROR_VALUE, "%s: indices must be integers, not %s", name,
+                   dtypes[indices->dtype].name);
+}
+
 static fr_status add_index_axes(gather *g, fr_array *const *indices) {
     TRY(check_arrays(g->name, indices, g->index_count));
     for (int i = 0; i < g->index_count; i++) {
-        if (!dtype_is_integer(indices[i]->dtype))
-            return fr_fail(FR_ERROR_VALUE, "%s: indices must be integers, not %s", g->name,
-                           dtypes[indices[i]->dtype].name);
+        TRY(check_indices(g->name, indices[i]));
         TRY(broadcast_shapes(g->name, &g->index_shape, node_shape(indices[i])));
     }
     for (int i = 0; i < g->index_shape.count; i++)
@@ -87,12 +91,51 @@ fr_array *fr_gather(fr_array *a, fr_array *const *indices, fr_ints axes, fr_ints
     return record_gather(&g, a, indices);
 }
 
+fr_array *pick(const char *name, fr_array *a, fr_array *const *indices, const int *axes, int count,
+               int position) {
+    gather g = {.name = name, .index_count = count};
+    uint32_t picked = 0;
+    for (int i = 0; i < count; i++) {
+        g.axes[i] = axes[i];
+        g.limits[i] = fr_dim(a, axes[i]);
+        picked |= 1U << axes[i];
+    }
+    for (int i = 0, others = 0; i <= a->rank; i++) {
+        if (picked >> i & 1) continue;
+        if (others++ == position) REQUIRE(add_index_axes(&g, indices));
+        if (i < a->rank) REQUIRE(add_axis(&g, fr_dim(a, i), i));
+    }
+    return record_gather(&g, a, indices);
+}
+
 fr_array *fr_take(fr_array *a, fr_array *indices, int axis) {
-    gather g = {.name = "take", .index_count = 1};
-    REQUIRE(check_array(g.name, a));
-    REQUIRE(check_axis(g.name, axis, a->rank, &g.axes[0]));
-    for (int i = 0; i < a->rank; i++)
-        REQUIRE(i == g.axes[0] ? add_index_axes(&g, &indices) : add_axis(&g, fr_dim(a, i), i));
-    g.limits[0] = fr_dim(a, axis);
-    return record_gather(&g, a, &indices);
+    REQUIRE(check_array("take", a));
+    REQUIRE(check_axis("take", axis, a->rank, &axis));
+    return pick("take", a, &indices, &axis, 1, axis);
+}
+
+fr_array *fr_take_along_axis(fr_array *a, fr_array *indices, int axis) {
+    const char *name = "take_along_axis";
+    REQUIRE(check_array(name, a));
+    REQUIRE(check_array(name, indices));
+    REQUIRE(check_axis(name, axis, a->rank, &axis));
+    if (indices->rank != a->rank)
+        return REFUSE("%s: indices of shape %s do not have as many axes as shape %s", name,
+                      shape_to_text(node_shape(indices)).text, shape_to_text(node_shape(a)).text);
+    dims shape = dims_of(node_shape(a));
+    shape.data[axis] = 1;
+    REQUIRE(broadcast_shapes(name, &shape, node_shape(indices)));
+    gather g = {.name = name, .shape = shape, .index_shape = shape, .index_count = a->rank};
+    REQUIRE(check_indices(name, indices));
+    fr_scope scope = fr_scope_open();
+    fr_array *all[FR_MAX_RANK] = {0};
+    for (int i = 0; i < a->rank; i++) {
+        all[i] = i == axis           ? indices
+                 : fr_dim(a, i) == 1 ? fr_int(0)
+                                     : positions_along(ints_of(&shape), i);
+        g.source[i] = INDEX_AXIS;
+        g.axes[i] = i;
+        g.limits[i] = fr_dim(a, i);
+    }
+    return fr_scope_close(scope, record_gather(&g, a, all));
 }

@@ -106,3 +106,21 @@ fr_array *fr_addmm(fr_array *c, fr_array *a, fr_array *b, double alpha, double b
         fr_add(scaled(multiply(p, a, b, dtype, wide), alpha), scaled(fr_astype(c, wide), beta));
     return fr_scope_close(scope, fr_astype(sum, dtype));
 }
+
+/* The matrices of `a` that `indices` pick. The caller has a scope open. */
+static fr_array *picked_matrices(fr_array *a, fr_array *indices) {
+    if (!indices) return a;
+    a = a->rank > 2 ? fr_flatten(a, 0, -3) : fr_expand_dims(a, 0);
+    return node_failed(a) ? a : pick("gather_mm", a, &indices, (int[]){0}, 1, 0);
+}
+
+fr_array *fr_gather_mm(fr_array *a, fr_array *b, fr_array *a_indices, fr_array *b_indices) {
+    REQUIRE(check_array("gather_mm", a));
+    REQUIRE(check_array("gather_mm", b));
+    if (a->rank < 2 || b->rank < 2)
+        return REFUSE("gather_mm: shapes %s and %s are not both matrices",
+                      shape_to_text(node_shape(a)).text, shape_to_text(node_shape(b)).text);
+    fr_scope scope = fr_scope_open();
+    return fr_scope_close(scope,
+                          fr_matmul(picked_matrices(a, a_indices), picked_matrices(b, b_indices)));
+}

@@ -58,6 +58,11 @@ fr_status check_axes(const char *name, fr_ints axes, int rank, uint32_t *mask, i
 fr_status broadcast_shapes(const char *name, dims *shape, fr_ints other);
 fr_status check_broadcast(const char *name, fr_ints from, fr_ints to);
 
+/* `wanted`, with any -1 filled in so that it has as many elements as `from`. */
+fr_status infer_shape(const char *name, fr_ints from, fr_ints wanted, dims *shape);
+
+fr_status padded_shape(const char *name, fr_array *a, fr_ints before, fr_ints after, dims *shape);
+
 /* ---- Nodes, from arguments that have been checked. An error array passes through. ---- */
 
 /* `a` itself as an op's result. */
@@ -66,6 +71,35 @@ fr_array *pass_through(fr_array *a);
 fr_array *view(fr_array *a, fr_ints shape, const int64_t *strides, int64_t offset);
 fr_array *reshaped(fr_array *a, fr_ints shape);
 fr_array *iota(fr_ints shape);
+
+/* A part of an array, with an axis for each of the array's. */
+typedef struct slice {
+    dims shape;
+    int64_t place[1 + FR_MAX_RANK]; /* the offset, then the strides */
+} slice;
+
+slice slice_whole(const fr_array *a);
+
+/* Python's [start:stop:step] on one axis. */
+void slice_narrow(slice *s, int axis, int64_t start, int64_t stop, int64_t step);
+
+/* `update` already has the slice's shape and the dtype of `a`. */
+fr_array *updated(fr_array *a, fr_array *update, const slice *s);
+
+/* Picks from `axes` of `a` by indices that broadcast together. In the result, their axes come after
+ * `position` of the others. */
+fr_array *pick(const char *name, fr_array *a, fr_array *const *indices, const int *axes, int count,
+               int position);
+
+/* The positions along one axis of `shape`, broadcast over the rest. The caller needs a scope. */
+fr_array *positions_along(fr_ints shape, int axis);
+
+/* Column less row, over the last two axes of `shape`. The caller needs a scope. */
+fr_array *diagonal_numbers(fr_ints shape);
+
+/* Evaluates `a`, and gives each nonzero element's place among the `count` of them. The other
+ * elements get some place too. */
+fr_array *ranks_of_nonzero(fr_array *a, int64_t *count);
 
 /* `a` cast to `dtype` and broadcast to `shape`. It borrows `a`, so the caller needs a scope. */
 fr_array *conform(fr_array *a, fr_dtype dtype, fr_ints shape);

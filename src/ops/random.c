@@ -1,12 +1,37 @@
 /* Random numbers as plain element-wise code, so that a draw fuses with whatever uses it. */
 #include "ops/ops.h"
 
+#include "scalar/bodies/host.h"
+
 #include <float.h>
-#include <math.h>
+#include <time.h>
 
 fr_array *fr_random_key(uint64_t seed) {
     uint32_t words[] = {(uint32_t)(seed >> 32), (uint32_t)seed};
     return fr_from_data(words, FR_SHAPE(2), FR_UINT32);
+}
+
+static _Thread_local struct {
+    uint64_t seed; /* whose key is split next */
+    bool seeded;
+} sequence;
+
+void fr_random_seed(uint64_t seed) {
+    sequence.seed = seed;
+    sequence.seeded = true;
+}
+
+/* fr_random_split in two, on the host so that no chain of lazy keys builds up. */
+fr_array *fr_random_next_key(void) {
+    if (!sequence.seeded) {
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+        fr_random_seed(((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^ (uintptr_t)&sequence);
+    }
+    u64 key = sequence.seed >> 32 | sequence.seed << 32;
+    u64 first = threefry_u64(key, (u64)2 << 32), second = threefry_u64(key, (u64)3 << 32 | 1);
+    sequence.seed = first << 32 | (u32)second;
+    return fr_random_key(first >> 32 << 32 | second >> 32);
 }
 
 static fr_status check_keys(const char *name, const fr_array *keys, bool batched) {
@@ -104,25 +129,140 @@ fr_array *fr_random_uniform(fr_array *key, fr_ints shape, fr_dtype dtype) {
     return fr_scope_close(scope, uniform("random_uniform", key, shape, dtype));
 }
 
+/* Uniform on (-1, 1). The caller has a scope open. */
+static fr_array *symmetric(const char *name, fr_array *key, fr_ints shape, fr_dtype dtype) {
+    return fr_subtract(fr_multiply(uniform(name, key, shape, dtype), fr_int(2)),
+                       fr_float(below_one(dtype)));
+}
+
 fr_array *fr_random_normal(fr_array *key, fr_ints shape, fr_dtype dtype) {
     REQUIRE(check_draw("random_normal", key, dtype));
-    fr_dtype wide = working_type(dtype);
     fr_scope scope = fr_scope_open();
-    fr_array *u = uniform("random_normal", key, shape, wide);
-    u = fr_subtract(fr_multiply(u, fr_int(2)), fr_float(below_one(wide))); /* in (-1, 1) */
+    fr_array *u = symmetric("random_normal", key, shape, working_type(dtype));
     return fr_scope_close(scope, fr_astype(fr_multiply(fr_erfinv(u), fr_float(M_SQRT2)), dtype));
 }
 
-/* The largest of the logits, each with Gumbel noise added. */
+fr_array *fr_random_laplace(fr_array *key, fr_ints shape, fr_dtype dtype) {
+    REQUIRE(check_draw("random_laplace", key, dtype));
+    fr_scope scope = fr_scope_open();
+    fr_array *u = symmetric("random_laplace", key, shape, working_type(dtype));
+    return fr_scope_close(
+        scope, fr_astype(fr_multiply(fr_sign(u), fr_log1p(fr_negative(fr_abs(u)))), dtype));
+}
+
+/* The caller has a scope open. */
+static fr_array *gumbel(const char *name, fr_array *key, fr_ints shape, fr_dtype dtype) {
+    /* A draw of 0 would give an infinity, and rule out a class even where it is the only one. */
+    fr_array *u = fr_maximum(uniform(name, key, shape, dtype), fr_float(0x1p-33));
+    return fr_negative(fr_log(fr_negative(fr_log(u))));
+}
+
+fr_array *fr_random_gumbel(fr_array *key, fr_ints shape, fr_dtype dtype) {
+    REQUIRE(check_draw("random_gumbel", key, dtype));
+    fr_scope scope = fr_scope_open();
+    return fr_scope_close(
+        scope, fr_astype(gumbel("random_gumbel", key, shape, working_type(dtype)), dtype));
+}
+
 fr_array *fr_random_categorical(fr_array *key, fr_array *logits, int axis) {
     const char *name = "random_categorical";
     REQUIRE(check_keys(name, key, false));
     REQUIRE(check_real(name, logits));
     REQUIRE(check_axis(name, axis, logits->rank, &axis));
-    fr_dtype wide = working_type(logits->dtype);
     fr_scope scope = fr_scope_open();
-    /* A draw of 0 would rule its class out, even where that is the only one possible. */
-    fr_array *u = fr_maximum(uniform(name, key, node_shape(logits), wide), fr_float(0x1p-33));
-    fr_array *noisy = fr_subtract(fr_astype(logits, wide), fr_log(fr_negative(fr_log(u))));
-    return fr_scope_close(scope, fr_argmax(noisy, axis, false));
+    fr_array *noise = gumbel(name, key, node_shape(logits), working_type(logits->dtype));
+    return fr_scope_close(scope, fr_argmax(fr_add(logits, noise), axis, false));
+}
+
+/* ---- With parameters ---- */
+
+static fr_status check_parameters(const char *name, fr_array *first, fr_array *second,
+                                  fr_ints shape) {
+    int64_t size = 0;
+    TRY(check_real(name, first));
+    TRY(check_real(name, second));
+    TRY(shape_size(name, shape, &size));
+    TRY(check_broadcast(name, node_shape(first), shape));
+    return check_broadcast(name, node_shape(second), shape);
+}
+
+fr_array *fr_random_bernoulli(fr_array *key, fr_array *p, fr_ints shape) {
+    const char *name = "random_bernoulli";
+    REQUIRE(check_keys(name, key, false));
+    REQUIRE(check_parameters(name, p, p, shape));
+    fr_scope scope = fr_scope_open();
+    return fr_scope_close(scope, fr_less(uniform(name, key, shape, FR_FLOAT32), p));
+}
+
+/* The caller has a scope open. */
+static fr_array *between(const char *name, fr_array *key, fr_array *low, fr_array *high,
+                         fr_ints shape, fr_dtype dtype) {
+    low = fr_astype(low, dtype);
+    high = fr_astype(high, dtype);
+    fr_dtype wide = working_type(dtype);
+    fr_array *width = fr_subtract(fr_astype(high, wide), low);
+    fr_array *draw =
+        fr_astype(fr_add(fr_multiply(width, uniform(name, key, shape, dtype)), low), dtype);
+    return fr_where(fr_equal(draw, high), low, draw); /* rounding may have reached the open end */
+}
+
+fr_array *fr_random_between(fr_array *key, fr_array *low, fr_array *high, fr_ints shape,
+                            fr_dtype dtype) {
+    const char *name = "random_between";
+    REQUIRE(check_draw(name, key, dtype));
+    REQUIRE(check_parameters(name, low, high, shape));
+    fr_scope scope = fr_scope_open();
+    return fr_scope_close(scope, between(name, key, low, high, shape, dtype));
+}
+
+fr_array *fr_random_truncated_normal(fr_array *key, fr_array *low, fr_array *high, fr_ints shape,
+                                     fr_dtype dtype) {
+    const char *name = "random_truncated_normal";
+    REQUIRE(check_draw(name, key, dtype));
+    REQUIRE(check_parameters(name, low, high, shape));
+    fr_dtype wide = working_type(dtype);
+    fr_scope scope = fr_scope_open();
+    low = fr_astype(low, wide);
+    high = fr_astype(high, wide);
+    fr_array *root = fr_float(M_SQRT2);
+    fr_array *u = between(name, key, fr_erf(fr_divide(low, root)), fr_erf(fr_divide(high, root)),
+                          shape, wide);
+    return fr_scope_close(scope,
+                          fr_astype(fr_clip(fr_multiply(fr_erfinv(u), root), low, high), dtype));
+}
+
+static fr_array *high_word(fr_array *a) {
+    return fr_right_shift(a, fr_int(32));
+}
+
+/* `width` times the fraction first / 2^32 + second / 2^64, rounded down. All are uint64. */
+static fr_array *share_of(fr_array *width, fr_array *first, fr_array *second) {
+    fr_array *mask = fr_int(UINT32_MAX), *top = high_word(width),
+             *bottom = fr_bitwise_and(width, mask);
+    fr_array *middle = fr_add(fr_multiply(bottom, first), high_word(fr_multiply(bottom, second)));
+    fr_array *carried = fr_add(fr_multiply(top, second), fr_bitwise_and(middle, mask));
+    return fr_add(fr_multiply(top, first), fr_add(high_word(middle), high_word(carried)));
+}
+
+fr_array *fr_random_integers(fr_array *key, fr_array *low, fr_array *high, fr_ints shape,
+                             fr_dtype dtype) {
+    const char *name = "random_integers";
+    REQUIRE(check_keys(name, key, false));
+    REQUIRE(check_parameters(name, low, high, shape));
+    REQUIRE(check_dtype(name, dtype));
+    if (dtype_is_inexact(dtype)) return REFUSE("%s: not defined for %s", name, dtypes[dtype].name);
+    fr_dtype wide = dtype == FR_UINT64 ? FR_UINT64 : FR_INT64;
+    fr_scope scope = fr_scope_open();
+    low = fr_astype(low, wide);
+    fr_array *width =
+        fr_astype(fr_subtract(fr_maximum(fr_astype(high, wide), low), low), FR_UINT64);
+    fr_array *first = fr_astype(bits(name, key, shape, FR_UINT32), FR_UINT64), *offset;
+    if (dtypes[dtype].size < 8) {
+        offset = high_word(fr_multiply(width, first));
+    } else {
+        fr_array *other_key = bits(name, fr_bitwise_invert(key), FR_SHAPE(2), FR_UINT32);
+        offset =
+            share_of(width, first, fr_astype(bits(name, other_key, shape, FR_UINT32), FR_UINT64));
+    }
+    return fr_scope_close(scope, fr_astype(fr_add(low, fr_astype(offset, wide)), dtype));
 }

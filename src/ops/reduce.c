@@ -142,3 +142,32 @@ fr_array *fr_softmax(fr_array *a, fr_ints axes) {
     fr_array *scale = fr_divide(fr_int(1), fr_sum(weights, axes, true));
     return fr_scope_close(scope, fr_astype(fr_multiply(weights, scale), dtype));
 }
+
+static fr_array *spread(const char *name, fr_array *a, fr_ints axes, bool keepdims, int64_t ddof,
+                        bool root) {
+    reduced_axes r;
+    REQUIRE(parse_axes(name, a, axes, keepdims, &r));
+    bool is_complex = a->dtype == FR_COMPLEX64;
+    fr_scope scope = fr_scope_open();
+    fr_array *x = fr_astype(a, working_type(a->dtype));
+    fr_array *distance = fr_subtract(x, fr_mean(x, axes, true));
+    fr_array *total = fr_sum(fr_square(is_complex ? fr_abs(distance) : distance), axes, keepdims);
+    fr_array *result = fr_divide(total, fr_float(fmax((double)r.length - (double)ddof, 0)));
+    if (root) result = fr_sqrt(result);
+    return fr_scope_close(scope, is_complex ? result : fr_astype(result, inexact_type(a->dtype)));
+}
+
+fr_array *fr_var(fr_array *a, fr_ints axes, bool keepdims, int64_t ddof) {
+    return spread("var", a, axes, keepdims, ddof, false);
+}
+
+fr_array *fr_std(fr_array *a, fr_ints axes, bool keepdims, int64_t ddof) {
+    return spread("std", a, axes, keepdims, ddof, true);
+}
+
+fr_array *fr_count_nonzero(fr_array *a, fr_ints axes, bool keepdims) {
+    REQUIRE(check_array("count_nonzero", a));
+    fr_scope scope = fr_scope_open();
+    return fr_scope_close(
+        scope, reduce("count_nonzero", REDUCE_SUM, fr_astype(a, FR_BOOL), axes, keepdims));
+}

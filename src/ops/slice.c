@@ -1,12 +1,7 @@
 /* Slices, and the ops that write them: slice_update, pad and concatenate. */
 #include "ops/ops.h"
 
-typedef struct slice {
-    dims shape;
-    int64_t place[1 + FR_MAX_RANK]; /* the offset, then the strides */
-} slice;
-
-static slice whole(const fr_array *a) {
+slice slice_whole(const fr_array *a) {
     slice s = {.shape = dims_of(node_shape(a))};
     dense_strides(node_shape(a), s.place + 1);
     return s;
@@ -17,7 +12,7 @@ static int64_t clamp_position(int64_t position, int64_t length, bool backwards) 
     return MAX(MIN(position, length - backwards), -backwards);
 }
 
-static void narrow(slice *s, int axis, int64_t start, int64_t stop, int64_t step) {
+void slice_narrow(slice *s, int axis, int64_t start, int64_t stop, int64_t step) {
     int64_t length = s->shape.data[axis], *stride = &s->place[1 + axis];
     bool backwards = step < 0;
     start = clamp_position(start, length, backwards);
@@ -40,11 +35,11 @@ static fr_status parse_slice(const char *name, const fr_array *a, fr_ints start,
         return fr_fail(FR_ERROR_VALUE, "%s: start %s, stop %s and step %s differ in length", name,
                        shape_to_text(start).text, shape_to_text(stop).text,
                        shape_to_text(step).text);
-    *s = whole(a);
+    *s = slice_whole(a);
     for (int i = 0; i < start.count; i++) {
         if (step.count && !step.data[i])
             return fr_fail(FR_ERROR_VALUE, "%s: the step on axis %d is zero", name, i);
-        narrow(s, i, start.data[i], stop.data[i], step.count ? step.data[i] : 1);
+        slice_narrow(s, i, start.data[i], stop.data[i], step.count ? step.data[i] : 1);
     }
     return FR_OK;
 }
@@ -62,8 +57,8 @@ fr_array *fr_slice(fr_array *a, fr_ints start, fr_ints stop, fr_ints step) {
 fr_array *fr_slice_axis(fr_array *a, int axis, int64_t start, int64_t stop) {
     REQUIRE(check_array("slice_axis", a));
     REQUIRE(check_axis("slice_axis", axis, a->rank, &axis));
-    slice s = whole(a);
-    narrow(&s, axis, start, stop, 1);
+    slice s = slice_whole(a);
+    slice_narrow(&s, axis, start, stop, 1);
     return sliced(a, &s);
 }
 
@@ -102,8 +97,7 @@ void fr_split_at(fr_array *a, fr_ints indices, int axis, fr_array **parts) {
 
 /* ---- Writing ---- */
 
-/* `update` already has the slice's shape and the dtype of `a`. */
-static fr_array *updated(fr_array *a, fr_array *update, const slice *s) {
+fr_array *updated(fr_array *a, fr_array *update, const slice *s) {
     if (!node_failed(update) && !node_size(update)) return pass_through(a);
     return node_record(&(node_spec){
         .op = OP_UPDATE,
@@ -125,34 +119,40 @@ fr_array *fr_slice_update(fr_array *a, fr_array *update, fr_ints start, fr_ints 
     return fr_scope_close(scope, updated(a, conform(update, a->dtype, ints_of(&s.shape)), &s));
 }
 
-fr_array *fr_pad(fr_array *a, fr_ints before, fr_ints after, fr_array *value) {
-    REQUIRE(check_array("pad", a));
-    REQUIRE(check_array("pad", value));
-    REQUIRE(check_ints("pad", "before", before, FR_MAX_RANK));
-    REQUIRE(check_ints("pad", "after", after, FR_MAX_RANK));
+fr_status padded_shape(const char *name, fr_array *a, fr_ints before, fr_ints after, dims *shape) {
+    TRY(check_array(name, a));
+    TRY(check_ints(name, "before", before, FR_MAX_RANK));
+    TRY(check_ints(name, "after", after, FR_MAX_RANK));
     if (before.count != a->rank || after.count != a->rank)
-        return REFUSE("pad: widths %s and %s do not match the axes of shape %s",
-                      shape_to_text(before).text, shape_to_text(after).text,
-                      shape_to_text(node_shape(a)).text);
+        return fr_fail(FR_ERROR_VALUE, "%s: widths %s and %s do not match the axes of shape %s",
+                       name, shape_to_text(before).text, shape_to_text(after).text,
+                       shape_to_text(node_shape(a)).text);
+    *shape = dims_of(node_shape(a));
+    for (int i = 0; i < a->rank; i++) {
+        if (before.data[i] < 0 || after.data[i] < 0)
+            return fr_fail(FR_ERROR_VALUE, "%s: a width on axis %d is negative", name, i);
+        if (before.data[i] > MAX_ELEMENTS || after.data[i] > MAX_ELEMENTS)
+            return fr_fail(FR_ERROR_VALUE, "%s: a width on axis %d is too large: the limit is 2^59",
+                           name, i);
+        shape->data[i] += before.data[i] + after.data[i];
+    }
+    int64_t size = 0;
+    return shape_size(name, ints_of(shape), &size);
+}
+
+fr_array *fr_pad(fr_array *a, fr_ints before, fr_ints after, fr_array *value) {
+    dims shape = {0};
+    REQUIRE(check_arrays("pad", (fr_array *[]){a, value}, 2));
+    REQUIRE(padded_shape("pad", a, before, after, &shape));
     if (value->rank)
         return REFUSE("pad: the value must be a scalar, but has shape %s",
                       shape_to_text(node_shape(value)).text);
-    dims shape = dims_of(node_shape(a));
-    for (int i = 0; i < a->rank; i++) {
-        if (before.data[i] < 0 || after.data[i] < 0)
-            return REFUSE("pad: a width on axis %d is negative", i);
-        if (before.data[i] > MAX_ELEMENTS || after.data[i] > MAX_ELEMENTS)
-            return REFUSE("pad: a width on axis %d is too large: the limit is 2^59", i);
-        shape.data[i] += before.data[i] + after.data[i];
-    }
-    int64_t size = 0;
-    REQUIRE(shape_size("pad", ints_of(&shape), &size));
     if (ints_equal(ints_of(&shape), node_shape(a))) return pass_through(a);
     fr_scope scope = fr_scope_open();
     fr_array *border = conform(value, a->dtype, ints_of(&shape));
-    slice s = whole(border);
+    slice s = slice_whole(border);
     for (int i = 0; i < border->rank; i++)
-        narrow(&s, i, before.data[i], before.data[i] + fr_dim(a, i), 1);
+        slice_narrow(&s, i, before.data[i], before.data[i] + fr_dim(a, i), 1);
     return fr_scope_close(scope, updated(border, a, &s));
 }
 

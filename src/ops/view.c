@@ -31,20 +31,27 @@ fr_array *reshaped(fr_array *a, fr_ints shape) {
     return view(a, shape, strides, 0);
 }
 
-fr_array *fr_reshape(fr_array *a, fr_ints shape) {
-    REQUIRE(check_array("reshape", a));
-    REQUIRE(check_ints("reshape", "the shape", shape, FR_MAX_RANK));
-    dims result = dims_of(shape);
+fr_status infer_shape(const char *name, fr_ints from, fr_ints wanted, dims *shape) {
+    TRY(check_ints(name, "the shape", wanted, FR_MAX_RANK));
+    *shape = dims_of(wanted);
     int inferred = 0;
-    while (inferred < shape.count && shape.data[inferred] != -1) inferred++;
-    if (inferred < shape.count) result.data[inferred] = 1;
-    int64_t size = 0;
-    REQUIRE(shape_size("reshape", ints_of(&result), &size));
-    bool fits = inferred < shape.count ? size && node_size(a) % size == 0 : size == node_size(a);
+    while (inferred < wanted.count && wanted.data[inferred] != -1) inferred++;
+    if (inferred < wanted.count) shape->data[inferred] = 1;
+    int64_t given = 0, size = 0;
+    TRY(shape_size(name, from, &size));
+    TRY(shape_size(name, ints_of(shape), &given));
+    bool fits = inferred < wanted.count ? given && size % given == 0 : given == size;
     if (!fits)
-        return REFUSE("reshape: shape %s cannot become %s", shape_to_text(node_shape(a)).text,
-                      shape_to_text(shape).text);
-    if (inferred < shape.count) result.data[inferred] = node_size(a) / size;
+        return fr_fail(FR_ERROR_VALUE, "%s: shape %s cannot become %s", name,
+                       shape_to_text(from).text, shape_to_text(wanted).text);
+    if (inferred < wanted.count) shape->data[inferred] = size / given;
+    return FR_OK;
+}
+
+fr_array *fr_reshape(fr_array *a, fr_ints shape) {
+    dims result;
+    REQUIRE(check_array("reshape", a));
+    REQUIRE(infer_shape("reshape", node_shape(a), shape, &result));
     return reshaped(a, ints_of(&result));
 }
 
