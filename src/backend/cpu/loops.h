@@ -100,7 +100,8 @@ typedef enum link_code {
 /* The accumulator holds at most this many bytes. An operand with no step is a place to spill it. */
 enum { CHAIN_BYTES = 512 };
 
-/* How far ahead to prefetch a stream from memory. The processor's own guesses fall short. */
+/* How far ahead to prefetch a stream from memory, or half that for each of several. The processor's
+ * own guesses fall short. */
 enum { FETCH_DISTANCE = 4096 };
 
 typedef struct chain_link {

@@ -1,8 +1,6 @@
 /* The inner loops of gemv and gemm. */
 #include "backend/cpu/loops/parts.h"
 
-enum { PREFETCH_BYTES = 1024 };
-
 /* ---- gemv along the matrix's rows: four dot products at a time ---- */
 
 TEMPLATE void add_terms(fr_dtype dtype, int vectors, vec sums[][4], const char *const rows[4],
@@ -18,7 +16,7 @@ TEMPLATE void add_terms(fr_dtype dtype, int vectors, vec sums[][4], const char *
 
 /* The four rows lie a quarter of the matrix apart, which makes four long streams through memory. */
 TEMPLATE void along_rows(fr_dtype dtype, int vectors, const product *p) {
-    const int64_t quarter = ceil_div(p->outputs, 4);
+    const int64_t per_line = CACHE_LINE / float_size(dtype), quarter = ceil_div(p->outputs, 4);
     for (int64_t i = 0; i < quarter; i++) {
         const char *rows[4];
         vec sums[MAX_VECTORS][4];
@@ -27,15 +25,16 @@ TEMPLATE void along_rows(fr_dtype dtype, int vectors, const product *p) {
             UNROLLED for (int v = 0; v < vectors; v++) sums[v][r] = splat(0);
         }
         int64_t j = 0;
-        for (; j + LANES <= p->depth; j += LANES) {
-            /* With more arithmetic to a load, the core no longer looks far enough ahead by itself.
-             */
-            UNROLLED for (int r = 0; r < 4 && vectors > 1; r++) {
-                __builtin_prefetch(rows[r] + j * float_size(dtype) + PREFETCH_BYTES);
+        for (; j + per_line <= p->depth; j += per_line) {
+            UNROLLED for (int r = 0; r < 4; r++) {
+                __builtin_prefetch(rows[r] + j * float_size(dtype) + FETCH_DISTANCE / 2);
             }
-            add_terms(dtype, vectors, sums, rows, p, j, LANES);
+            UNROLLED for (int64_t part = 0; part < per_line; part += LANES) {
+                add_terms(dtype, vectors, sums, rows, p, j + part, LANES);
+            }
         }
-        if (j < p->depth) add_terms(dtype, vectors, sums, rows, p, j, p->depth - j);
+        for (; j < p->depth; j += LANES)
+            add_terms(dtype, vectors, sums, rows, p, j, MIN(p->depth - j, LANES));
         UNROLLED for (int v = 0; v < vectors; v++) {
             vec totals = vec_reduce_four(add_f32, sums[v][0], sums[v][1], sums[v][2], sums[v][3]);
             UNROLLED for (int r = 0; r < 4; r++) {
@@ -47,6 +46,8 @@ TEMPLATE void along_rows(fr_dtype dtype, int vectors, const product *p) {
 }
 
 /* ---- gemv along the matrix's columns, which are scaled and added ---- */
+
+enum { STRIP_LANES = 4 * LANES, STRIP_DEPTH = 32, LONG_COLUMN = 256 };
 
 typedef struct strip {
     int width;     /* in vectors */
@@ -80,7 +81,10 @@ TEMPLATE void add_strip(fr_dtype dtype, int vectors, strip s, const product *p, 
     for (int64_t j = first; j < end; j++) {
         const char *column = p->matrix.data + j * p->matrix.step + i * float_size(dtype);
         UNROLLED for (int64_t w = 0; w < s.width; w++) {
-            vec weights = vec_load(dtype, column + w * LANES * float_size(dtype), s.lanes);
+            int64_t at = w * LANES * float_size(dtype);
+            if (at % CACHE_LINE == 0)
+                __builtin_prefetch(column + at + STRIP_DEPTH * p->matrix.step);
+            vec weights = vec_load(dtype, column + at, s.lanes);
             UNROLLED for (int v = 0; v < vectors; v++) {
                 sums[v][w] = vec_fma(weights, splat(p->vectors[v][j]), sums[v][w]);
             }
@@ -96,7 +100,7 @@ TEMPLATE void add_strip(fr_dtype dtype, int vectors, strip s, const product *p, 
 
 /* Long columns go by fours, again as four streams. Short ones are summed in registers. */
 TEMPLATE void along_columns(fr_dtype dtype, int vectors, const product *p) {
-    enum { STRIP_LANES = 4 * LANES, STRIP_DEPTH = 32, LONG_COLUMN = 256 };
+
     int64_t quarter = p->outputs >= LONG_COLUMN ? p->depth / 4 : 0;
     for (int64_t n = 0; n < quarter; n++) {
         band b;
