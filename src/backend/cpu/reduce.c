@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { FEW_LINES = 8 };
-
 /* One reduction's state for the rows of a batch. */
 typedef struct totals {
     reduction code;
@@ -88,29 +86,11 @@ static void reduce_lines(const totals *t, char *out, view in, area a, char *spar
     }
 }
 
-/* A few long lines of float32 are added in one sweep, each as a stream of its own. */
-static char *add_streams(view in, area a, char *spare) {
-    chain_link links[2 * FEW_LINES + 1];
-    int count = 0;
-    for (int64_t line = 0; line < a.lines; line++) {
-        view ahead = view_at(in, line, FETCH_DISTANCE / 2 / sizeof(float));
-        links[count++] = (chain_link){LINK_PREFETCH, ahead};
-        links[count++] = (chain_link){line ? LINK_ADD : LINK_GET, view_at(in, line, 0)};
-    }
-    links[count++] = (chain_link){LINK_PUT, dense_view(spare, a.width, sizeof(float))};
-    isa->chain(links, count, (area){1, a.width});
-    return spare;
-}
-
 /* Each lane has a row of its own. */
 static void reduce_across(const frame *f, const totals *t, view in) {
     area a = f->size;
     if (!wants_position(t->code)) {
-        char *spare = temporary(f, 1);
-        bool sweeps = t->code == REDUCE_SUM && t->dtype == FR_FLOAT32 && a.lines <= FEW_LINES &&
-                      a.width >= 1024;
-        merge(t, f->first, sweeps ? add_streams(in, a, spare) : combine_lines(t, in, a, spare),
-              NULL, a.width);
+        merge(t, f->first, combine_lines(t, in, a, temporary(f, 1)), NULL, a.width);
         return;
     }
     uint32_t *positions = (uint32_t *)temporary(f, 1);
