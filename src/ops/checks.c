@@ -95,13 +95,15 @@ fr_status check_broadcast(const char *name, fr_ints from, fr_ints to) {
                    shape_to_text(from).text, shape_to_text(to).text);
 }
 
+fr_dtype type_beside(fr_dtype strong, const fr_array *other) {
+    dtype_kind needed = dtype_is_inexact(other->dtype) ? KIND_FLOAT : KIND_UNSIGNED;
+    if (other->weak && dtypes[strong].kind >= needed) return strong;
+    return fr_promote_types(strong, other->dtype);
+}
+
 fr_dtype result_type(const fr_array *a, const fr_array *b) {
-    if (a->weak != b->weak) {
-        const fr_array *weak = a->weak ? a : b, *strong = a->weak ? b : a;
-        dtype_kind needed = dtype_is_inexact(weak->dtype) ? KIND_FLOAT : KIND_UNSIGNED;
-        if (dtypes[strong->dtype].kind >= needed) return strong->dtype;
-    }
-    return fr_promote_types(a->dtype, b->dtype);
+    if (a->weak == b->weak) return fr_promote_types(a->dtype, b->dtype);
+    return a->weak ? type_beside(b->dtype, a) : type_beside(a->dtype, b);
 }
 
 fr_status check_fits(const char *name, fr_array *a, fr_dtype dtype) {

@@ -98,7 +98,7 @@ fr_array *fr_addmm(fr_array *c, fr_array *a, fr_array *b, double alpha, double b
     REQUIRE(check_array("addmm", c));
     REQUIRE(parse_product("addmm", a, b, &p));
     REQUIRE(check_broadcast("addmm", node_shape(c), ints_of(&p.shape)));
-    fr_dtype dtype = fr_promote_types(result_type(a, c), result_type(b, c));
+    fr_dtype dtype = type_beside(fr_promote_types(a->dtype, b->dtype), c);
     if (!dtype_is_inexact(dtype)) return REFUSE("addmm: not defined for %s", dtypes[dtype].name);
     fr_dtype wide = working_type(dtype);
     fr_scope scope = fr_scope_open();

@@ -109,6 +109,7 @@ fr_array *weak_constant(fr_array *weak, fr_dtype dtype, fr_ints shape);
 
 /* The dtype in which two operands combine, with the rule for weak scalars. */
 fr_dtype result_type(const fr_array *a, const fr_array *b);
+fr_dtype type_beside(fr_dtype strong, const fr_array *other);
 
 /* Refuses a weak integer that `dtype` cannot hold. */
 fr_status check_fits(const char *name, fr_array *a, fr_dtype dtype);

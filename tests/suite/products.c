@@ -209,6 +209,13 @@ TEST(nan_beside_an_operand_stays_out) {
     }
 }
 
+TEST(addmm_has_the_dtype_of_the_product_plus_the_addend) {
+    fr_array *half = coarse(FR_SHAPE(5), FR_BFLOAT16), *whole = coarse(FR_SHAPE(5), FR_UINT64);
+    assert_int_equal(fr_dtype_of(fr_addmm(coarse(FR_NONE, FR_INT8), half, whole, 1, 1)),
+                     FR_BFLOAT16);
+    assert_int_equal(fr_dtype_of(fr_addmm(fr_float(1), half, whole, 1, 1)), FR_BFLOAT16);
+}
+
 TEST(an_empty_sum_is_zero) {
     fr_array *a = fr_zeros(FR_SHAPE(20, 0), FR_FLOAT32), *c = coarse(FR_SHAPE(20), FR_FLOAT32);
     assert_step(STEP(matmul), a, fr_transpose(a));

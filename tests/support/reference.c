@@ -80,7 +80,9 @@ fr_dtype expected_dtype(const step *s, const tensor *operands, int count) {
     case OP_argmax:
     case OP_argmin: return common == FR_COMPLEX64 ? REFUSED : FR_UINT32;
     case OP_where: return common_dtype(operands + 1, 2);
-    case OP_addmm: return is_inexact(common) ? common : REFUSED;
+    case OP_addmm: /* as a @ b + c, for promotion is not associative */
+        common = promoted(common_dtype(operands + 1, 2), operands[0].dtype);
+        return is_inexact(common) ? common : REFUSED;
     case OP_matmul:
     case OP_concatenate: return common;
     case OP_astype:
