@@ -199,8 +199,10 @@ static bool check_seed(uint64_t seed, uint64_t skipped_moves, printing print, ta
     rng r = {seed};
     recipe plan = {.skipped_moves = skipped_moves, .max_size = RNG_PICK(&r, sizes)};
     if (rng_chance(&r, 4)) plan.max_size = rng_chance(&r, 70) ? 80000 : 400000;
+    /* Short axes are cheap, and are the most often 1 or equal by chance. */
+    int variants = is_sample() ? 2 : plan.max_size <= 200 && device_under_test() == FR_CPU ? 10 : 4;
     bool passed = true;
-    for (int variant = 0; variant < (is_sample() ? 2 : 4) && passed; variant++) {
+    for (int variant = 0; variant < variants && passed; variant++) {
         int surely = (int)rng_between(&r, LENGTHS, HANDLES);
         for (int i = 0; i < ASPECT_COUNT; i++)
             if (variant == 0 || i == surely || (i != STRUCTURE && rng_chance(&r, 35)))
@@ -208,7 +210,10 @@ static bool check_seed(uint64_t seed, uint64_t skipped_moves, printing print, ta
         graph *g = generate_graph(&plan);
         if (print == PRINT_ALL) print_graph(g);
         const char *problem = check_graph(g, variant > 0, counts);
-        if (problem && print == PRINT_FAILURE) print_graph(g);
+        if (problem && print == PRINT_FAILURE) {
+            printf("\n");
+            print_graph(g);
+        }
         if (problem && print != PRINT_NOTHING) printf("variant %d: %s\n", variant, problem);
         passed = !problem;
         scratch_release(g);
@@ -222,7 +227,7 @@ static void print_shrunk(uint64_t seed) {
     uint64_t skipped = 0;
     for (int i = MAX_MOVES - 1; i >= 0; i--)
         if (!check_seed(seed, skipped | 1ULL << i, PRINT_NOTHING, &ignored)) skipped |= 1ULL << i;
-    printf("shrunk, with FERRULE_TEST_SKIP=%#" PRIx64 ", to this ", skipped);
+    printf("shrunk, with FERRULE_TEST_SKIP=%#" PRIx64 ", to:", skipped);
     check_seed(seed, skipped, PRINT_FAILURE, &ignored);
 }
 
@@ -241,7 +246,7 @@ static void check_reach(const tally *counts) {
 }
 
 TEST_WITH(random_graphs, IN_SAMPLE | EVERY_SHARD) {
-    uint64_t usual = is_sample() ? 6 : device_under_test() == FR_CPU ? 400 : 128;
+    uint64_t usual = is_sample() ? 6 : device_under_test() == FR_CPU ? 300 : 128;
     uint64_t first = setting("FERRULE_TEST_SEED", 0), count = setting("FERRULE_TEST_GRAPHS", usual);
     uint64_t skipped_moves = setting("FERRULE_TEST_SKIP", 0);
     tally counts = {0};

@@ -136,6 +136,13 @@ SAMPLED_TEST(two_products_and_their_gate_are_one_kernel) {
     check_one_kernel(HERE, gated_products);
 }
 
+TEST(products_that_read_memory_in_different_ways_combine) {
+    inputs in = make_inputs(FR_FLOAT32);
+    fr_array *columns = evaluated(fr_copy(fr_transpose(in.x)));
+    fr_array *difference = fr_subtract(fr_matmul(in.x, in.row), fr_matmul(in.row, columns));
+    assert_matches(difference, tensor_new(FR_SHAPE(ROWS), FR_FLOAT32));
+}
+
 TEST(outputs_that_share_work_share_a_kernel) {
     inputs in = make_inputs(FR_FLOAT32);
     fr_array *shared = fr_exp(in.x),
@@ -147,7 +154,7 @@ TEST(outputs_that_share_work_share_a_kernel) {
 }
 
 /* With a fused multiply-add, or with no rounding between the two ops, these would not be zero. */
-SAMPLED_TEST(each_op_rounds_its_result) {
+TEST(each_op_rounds_its_result) {
     for (fr_dtype dtype = FR_FLOAT16; dtype <= FR_FLOAT64; dtype++) {
         fr_array *a = random_array(FR_SHAPE(1000), dtype, SMOOTH),
                  *b = random_array(FR_SHAPE(1000), dtype, SMOOTH);
@@ -178,7 +185,7 @@ TEST(the_bits_of_an_element_do_not_depend_on_its_place) {
     }
 }
 
-/* More inputs, scalars, reductions and outputs than any one kernel can have. */
+/* More inputs, scalars and outputs than any one kernel can have. */
 SAMPLED_TEST(a_formula_too_big_for_a_kernel_is_cut) {
     enum { TERMS = 100 };
     fr_array *terms[TERMS], *partial[TERMS], *total = fr_int(0);
@@ -193,10 +200,10 @@ SAMPLED_TEST(a_formula_too_big_for_a_kernel_is_cut) {
     assert_matches(total, expected);
     assert_in_range(cost_of_all(partial, TERMS).kernels_launched, 1, TERMS / 4);
     assert_identical(fr_add(partial[TERMS - 2], terms[TERMS - 1]), total);
+}
 
-    fr_array *moved = total;
-    for (int i = 0; i < 20; i++)
-        moved = fr_subtract(fr_add(moved, fr_int(i)), fr_min(moved, FR_AXES(1), true));
-    assert_identical(moved,
-                     fr_subtract(fr_add(total, fr_int(19)), fr_min(total, FR_AXES(1), true)));
+TEST(so_is_a_chain_of_too_many_reductions) {
+    fr_array *x = random_array(FR_SHAPE(4, 9), FR_INT32, SMOOTH), *y = x;
+    for (int i = 0; i < 20; i++) y = fr_subtract(fr_add(y, fr_int(i)), fr_min(y, FR_AXES(1), true));
+    assert_identical(y, fr_subtract(fr_add(x, fr_int(19)), fr_min(x, FR_AXES(1), true)));
 }

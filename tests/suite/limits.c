@@ -92,10 +92,13 @@ TEST(a_buffer_holds_more_than_31_bits_of_elements) {
 /* ---- Memory ---- */
 
 SAMPLED_TEST(out_of_memory_is_an_error_that_harms_nothing) {
+    fr_device_info info;
+    assert_ok(fr_device_query(device_under_test(), &info));
     fr_scope scope = fr_scope_open();
     fr_array *state = evaluated(fr_arange(0, 1 << 16, 1, FR_INT32));
     fr_array *next = fr_scope_close(scope, fr_add(state, fr_int(1))); /* may take over its buffer */
-    fr_array *vast = fr_add(fr_max(next, FR_NONE, false), fr_arange(0, 0x1p46, 1, FR_INT32));
+    fr_array *vast =
+        fr_add(fr_max(next, FR_NONE, false), fr_arange(0, (double)info.memory_bytes, 1, FR_INT64));
     for (int i = 0; i < 3; i++)
         assert_fails(fr_eval_all((fr_array *[]){next, vast}, 2), FR_ERROR_MEMORY, "memory");
     assert_fails(fr_async_eval(&vast, 1), FR_ERROR_MEMORY, "memory");

@@ -125,7 +125,8 @@ TEST(extremes_at_the_limit_of_the_dtype_are_found) {
 }
 
 SAMPLED_TEST(softmax_fits_any_row) {
-    const int64_t sizes[][2] = {{33, 100}, {2, 70001}, {300, 5}, {5, 4096}, {140, 9001}};
+    const int64_t sizes[][2] = {{33, 100},   {2, 70001},  {300, 5},   {5, 4096},
+                                {140, 9001}, {1, 300007}, {4, 270001}};
     for (int i = 0; i < (is_sample() ? 3 : LENGTH(sizes)); i++) {
         fr_array *a =
             fr_multiply(random_array((fr_ints){sizes[i], 2}, FR_FLOAT32, SMOOTH), fr_int(9));

@@ -86,6 +86,6 @@ typedef int move(builder *b, int source);
 
 move unary_move, binary_move, where_move, cast_move, source_move, reduce_move, product_move;
 move permute_move, reshape_move, broadcast_move, slice_move, strided_move, update_move;
-move concatenate_move, pad_move, copy_move, take_move, gather_move;
+move rotation_move, concatenate_move, pad_move, copy_move, take_move, gather_move;
 
 #endif

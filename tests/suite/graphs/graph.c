@@ -10,12 +10,13 @@ static const struct {
     int weight;
     bool elementwise;
 } moves[] = {
-    {unary_move, 12, true},   {binary_move, 26, true},      {where_move, 4, true},
-    {cast_move, 5, true},     {source_move, 4, true},       {reduce_move, 12, false},
-    {product_move, 9, false}, {permute_move, 6, false},     {reshape_move, 7, false},
-    {slice_move, 7, false},   {broadcast_move, 3, false},   {strided_move, 2, false},
-    {update_move, 6, false},  {concatenate_move, 3, false}, {pad_move, 2, false},
-    {copy_move, 2, false},    {take_move, 3, false},        {gather_move, 2, false},
+    {unary_move, 12, true},    {binary_move, 26, true},      {where_move, 4, true},
+    {cast_move, 5, true},      {source_move, 4, true},       {reduce_move, 12, false},
+    {product_move, 9, false},  {permute_move, 6, false},     {reshape_move, 7, false},
+    {slice_move, 7, false},    {broadcast_move, 3, false},   {strided_move, 2, false},
+    {update_move, 6, false},   {concatenate_move, 3, false}, {pad_move, 2, false},
+    {copy_move, 2, false},     {take_move, 3, false},        {gather_move, 2, false},
+    {rotation_move, 2, false},
 };
 
 /* Each move draws afresh, so that one which goes differently does not disturb the rest. */
@@ -28,10 +29,11 @@ static void start_move(builder *b, const recipe *r, int index) {
 
 /* A graph leaves out some kinds of move, so that the others meet more often. */
 static void pick_weights(builder *b, int *weights) {
-    bool maps_only = chance(b, 12);
+    bool maps_only = chance(b, 12), narrow = chance(b, 35);
     for (int i = 0; i < LENGTH(moves); i++) {
-        bool left_out = moves[i].make != binary_move && chance(b, 40);
-        weights[i] = left_out || (maps_only && !moves[i].elementwise) ? 0 : moves[i].weight;
+        bool left_out = moves[i].make != binary_move && chance(b, narrow ? 75 : 40);
+        int weight = narrow ? 1 : moves[i].weight;
+        weights[i] = left_out || (maps_only && !moves[i].elementwise) ? 0 : weight;
     }
 }
 

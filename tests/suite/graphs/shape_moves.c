@@ -114,6 +114,26 @@ int strided_move(builder *b, int source) {
 
 /* ---- Updates and joins ---- */
 
+/* Cuts an axis in two and joins the parts the other way round, as a rotary embedding does. They are
+ * often, but not always, equal. */
+int rotation_move(builder *b, int source) {
+    if (source == NO_NODE || node_at(b, source)->form.rank == 0) return NO_NODE;
+    form whole = node_at(b, source)->form;
+    int at = chance(b, 60) ? whole.rank - 1 : below(b, whole.rank), parts[2];
+    int64_t length = whole.axes[at].length, cuts[] = {0, length / 2, length};
+    for (int i = 0; i < 2; i++) {
+        int64_t start[FR_MAX_RANK] = {0}, stop[FR_MAX_RANK] = {0};
+        for (int k = 0; k < at; k++) stop[k] = INT64_MAX;
+        start[at] = cuts[i], stop[at] = cuts[i + 1];
+        form f = whole;
+        f.axes[at] = named_axis(b, stop[at] - start[at]);
+        step s = STEP(slice, .start = kept_ints(start, at + 1), .stop = kept_ints(stop, at + 1));
+        int part = ADD_STEP(b, s, f, source);
+        parts[1 - i] = chance(b, 60) ? ADD_STEP(b, STEP(square), f, part) : part;
+    }
+    return add_step(b, STEP(concatenate, .axis = at), whole, parts, 2);
+}
+
 /* The same slice, moved to the front of each axis. */
 static step shifted_slice(step s, const form *f) {
     int64_t zeros[FR_MAX_RANK] = {0};
@@ -129,13 +149,14 @@ int update_move(builder *b, int source) {
     step s = random_slice(b, OP_slice_update, &f), read = s;
     read.op = OP_slice;
     int update;
-    switch (below(b, 6)) {
+    switch (below(b, 7)) {
     case 0: update = add_scalar(b, dtype); break;
     case 1: update = unary_move(b, ADD_STEP(b, read, f, source)); break;
     case 2:
         update = ADD_STEP(b, shifted_slice(s, &f), f, source);
         if (chance(b, 50)) update = unary_move(b, update);
         break;
+    case 3: update = rotation_move(b, operand_of(b, f, dtype)); break;
     default: update = operand_for(b, f, dtype);
     }
     return ADD_STEP(b, s, whole, source, update);
