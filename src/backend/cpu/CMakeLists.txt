@@ -5,6 +5,10 @@ target_sources(ferrule PRIVATE ${sources})
 target_link_libraries(ferrule PRIVATE PkgConfig::SLEEF)
 target_link_options(ferrule PRIVATE LINKER:-z,nodelete) # the pool's threads outlive dlclose
 
+# Pairing up the words of a view only causes the stalls that views.h speaks of.
+set_source_files_properties(steps.c reduce.c gemv.c TARGET_DIRECTORY ferrule
+                            PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+
 file(GLOB loop_sources CONFIGURE_DEPENDS loops/*.c)
 
 # Compiles the block loops for one instruction set, with the flags that follow its name.

@@ -31,15 +31,6 @@ static inline char *temporary(const frame *f, int index) {
 
 void run_steps(frame *f, int first, int end);
 
-/* Where an access is for the current tile. */
-view window(const frame *f, const memory_access *a);
-
-/* Where a step is to put its result. */
-view result_view(frame *f, int value);
-
-/* A value with a unit step, in the given temporary if it had none. */
-view unit_view(const frame *f, int value, area size, int temporary_index);
-
 /* How far one place on `axis` moves along the row, counting row-major. */
 int64_t position_stride(const frame *f, int axis);
 int64_t tile_position(const frame *f);

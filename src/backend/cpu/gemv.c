@@ -1,6 +1,6 @@
 /* The dot products of one tile. Its lines are matrix-vector products; neighbours that have the same
  * matrix go through it together, so that it is read from memory once. */
-#include "backend/cpu/frame.h"
+#include "backend/cpu/views.h"
 
 #include <string.h>
 

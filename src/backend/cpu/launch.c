@@ -11,7 +11,7 @@ enum {
     SHORT_RUN = 16,
     RUN_MULTIPLE = CHAIN_BYTES / sizeof(float),
     TILE_BYTES = 16 << 10, /* of slots: they share the first-level cache with what streams by */
-    FEWEST_POINTS = 256,
+    FEWEST_POINTS = 512,
     MOST_POINTS = 16384,
     TASKS_PER_THREAD = 8,
     MOST_KEPT = 4,

@@ -142,6 +142,10 @@ typedef struct loops {
     void (*copy)(view to, view from, area a, int size);
     /* A copy in which each source is moved on by an int64 number of elements. */
     void (*gather)(view to, view from, view offsets, area a, int size);
+    void (*ramp)(int64_t *out, int64_t start, int64_t stride, int64_t count);
+    /* As INSTR_OFFSET. `bases` may be NULL. */
+    void (*offsets)(int64_t *out, const int64_t *indices, const int64_t *bases, int64_t count,
+                    const index_bounds *bounds, int64_t *fault);
     void (*chain)(const chain_link *links, int count, area a);
     void (*end_streams)(void); /* makes streamed stores visible to other threads */
     /* One float32 sum, maximum or minimum for each line. */

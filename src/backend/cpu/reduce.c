@@ -1,7 +1,7 @@
 /* Reductions. A tile is reduced pairwise, or in many lanes, to one result for each of its rows;
  * that is then merged into the rows' running totals, with compensation if it is a floating-point
  * sum. So the error does not grow with the length of a row, and no reduction needs an identity. */
-#include "backend/cpu/frame.h"
+#include "backend/cpu/views.h"
 
 #include <string.h>
 

@@ -1,12 +1,8 @@
 /* The interpreter: runs steps on the current tile. Values are views, so a load from dense memory
  * moves nothing, and a value that is the same along a line is one element with no step. */
-#include "backend/cpu/frame.h"
+#include "backend/cpu/views.h"
 
 #include "base/platform.h"
-
-static const tile_value *value_at(const frame *f, int value) {
-    return &f->l->program->values.items[value];
-}
 
 /* The part of the tile over which a value differs. */
 static area area_of(const frame *f, const tile_value *v) {
@@ -15,18 +11,6 @@ static area area_of(const frame *f, const tile_value *v) {
 }
 
 /* ---- Views ---- */
-
-static int64_t tile_offset(const frame *f, const memory_access *a) {
-    int64_t offset = 0;
-    for (int axis = 0; axis < f->l->k->rank; axis++) offset += f->origin[axis] * a->strides[axis];
-    return offset;
-}
-
-view window(const frame *f, const memory_access *a) {
-    int64_t size = dtypes[a->dtype].size;
-    return (view){access_start(f->l->k, a, f->context) + tile_offset(f, a) * size,
-                  stride_on(a, f->line_axis) * size, a->strides[f->run_axis] * size};
-}
 
 int64_t position_stride(const frame *f, int axis) {
     return kernel_points(f->l->k, axis + 1, f->l->k->rank);
@@ -37,49 +21,6 @@ int64_t tile_position(const frame *f) {
     for (int axis = f->l->k->outer_rank; axis < f->l->k->rank; axis++)
         position = position * f->l->k->shape[axis] + f->origin[axis];
     return position;
-}
-
-/* A batch of rows is kept with the run axis dense, so that its views have a unit step. */
-static view kept_view(const frame *f, const tile_value *v) {
-    const launch *l = f->l;
-    int64_t stride = v->size * l->k->shape[f->run_axis], offset = 0, pitch = 0;
-    if (f->run_axis == l->row_axis)
-        stride = v->size * f->size.width;
-    else
-        offset = v->size * f->origin[f->run_axis];
-    for (int axis = l->k->rank - 1; axis >= l->k->outer_rank; axis--) {
-        if (axis == f->run_axis) continue;
-        if (axis == f->line_axis) pitch = stride;
-        offset += f->origin[axis] * stride;
-        stride *= l->k->shape[axis];
-    }
-    char *start = f->kept + (ptrdiff_t)v->place * (KEPT_BYTES / l->program->key.most_kept / 8 * 8);
-    return (view){start + offset, f->line_axis == l->row_axis ? stride : pitch, v->size};
-}
-
-view result_view(frame *f, int value) {
-    const tile_value *v = value_at(f, value);
-    view *result = &f->views[value];
-    if (v->home == HOME_OUTPUT) return *result = window(f, &f->l->k->accesses[v->place]);
-    if (v->home == HOME_KEPT) return *result = kept_view(f, v);
-    if (v->home == HOME_SPILL)
-        return *result = (view){f->spills + (ptrdiff_t)v->place * CHAIN_BYTES, 0, 0};
-    char *slot = f->slots + v->place * f->l->slot_bytes;
-    if (v->spread == PER_POINT) return *result = dense_view(slot, f->size.width, v->size);
-    return *result = (view){slot, v->spread == PER_LINE ? v->size : 0, 0};
-}
-
-view unit_view(const frame *f, int value, area size, int temporary_index) {
-    view from = f->views[value];
-    int element = value_at(f, value)->size;
-    if (from.step == element || (size.width == 1 && (size.lines == 1 || from.pitch))) return from;
-    view to = dense_view(temporary(f, temporary_index), size.width, element);
-    if (from.pitch == 0 && size.width >= 256) { /* one line serves for all */
-        size.lines = 1;
-        to.pitch = 0;
-    }
-    isa->copy(to, from, size, element);
-    return to;
 }
 
 static view row_value(const frame *f, const step *s) {
@@ -114,47 +55,41 @@ static void number_points(frame *f, const step *s) {
     area size = area_of(f, value_at(f, s->result));
     view to = result_view(f, s->result);
     int64_t start = a->offset + tile_offset(f, a), stride = a->strides[f->run_axis];
-    for (int64_t line = 0; line < size.lines; line++, start += stride_on(a, f->line_axis)) {
-        int64_t *out = (int64_t *)view_at(to, line, 0).data;
-        for (int64_t i = 0; i < size.width; i++) out[i] = start + i * stride;
-    }
+    for (int64_t line = 0; line < size.lines; line++, start += stride_on(a, f->line_axis))
+        isa->ramp((int64_t *)view_at(to, line, 0).data, start, stride, size.width);
 }
 
 static void check_indices(frame *f, const step *s) {
-    static int64_t zero;
-    const index_bounds bounds = f->l->k->bounds[s->slot];
+    const index_bounds *bounds = &f->l->k->bounds[s->slot];
     area size = area_of(f, value_at(f, s->result));
-    view indices = f->views[s->args[0]], to = result_view(f, s->result);
-    view bases = s->args[1] == NO_VALUE ? (view){(char *)&zero, 0, 0} : f->views[s->args[1]];
+    view indices = unit_view(f, s->args[0], size, 0), to = result_view(f, s->result), bases = {0};
+    if (s->args[1] != NO_VALUE) bases = unit_view(f, s->args[1], size, 1);
     for (int64_t line = 0; line < size.lines; line++) {
-        for (int64_t i = 0; i < size.width; i++) {
-            int64_t given = *(int64_t *)view_at(indices, line, i).data;
-            int64_t index = given < 0 ? given + bounds.extent : given;
-            if ((uint64_t)index >= (uint64_t)bounds.limit) {
-                __atomic_store_n(&f->context->faults[bounds.fault], given, __ATOMIC_RELAXED);
-                index = 0;
-            }
-            *(int64_t *)view_at(to, line, i).data =
-                index * bounds.stride + *(int64_t *)view_at(bases, line, i).data;
-        }
+        const int64_t *base = bases.data ? (int64_t *)view_at(bases, line, 0).data : NULL;
+        isa->offsets((int64_t *)view_at(to, line, 0).data,
+                     (int64_t *)view_at(indices, line, 0).data, base, size.width, bounds,
+                     &f->context->faults[bounds->fault]);
     }
 }
 
 static void run_block(frame *f, const step *s) {
     const tile_value *v = value_at(f, s->result);
     area size = area_of(f, v);
-    view to = result_view(f, s->result), from[3] = {{0}};
+    view to = result_view(f, s->result);
+    char *in[3] = {0};
+    int64_t pitches[3] = {0};
     bool dense = to.pitch == size.width * v->size;
-    int count = 0;
-    for (; count < 3 && s->args[count] != NO_VALUE; count++) {
-        from[count] = unit_view(f, s->args[count], size, count);
-        dense &= from[count].pitch == size.width * value_at(f, s->args[count])->size;
+    for (int i = 0; i < 3 && s->args[i] != NO_VALUE; i++) {
+        view from = unit_view(f, s->args[i], size, i);
+        in[i] = from.data;
+        pitches[i] = from.pitch;
+        dense &= from.pitch == size.width * value_at(f, s->args[i])->size;
     }
     if (dense) size = (area){1, size.lines * size.width};
-    for (int64_t line = 0; line < size.lines; line++) {
-        char *in[3] = {0};
-        for (int i = 0; i < count; i++) in[i] = view_at(from[i], line, 0).data;
+    for (int64_t line = 0;;) {
         s->loop(s->code, view_at(to, line, 0).data, in, size.width);
+        if (++line == size.lines) return;
+        for (int i = 0; i < 3 && in[i]; i++) in[i] += pitches[i];
     }
 }
 

@@ -1,4 +1,5 @@
-/* Loops that move elements: between layouts, and between memory and register types. */
+/* Loops that move elements: between layouts, and between memory and register types; and those that
+ * work out where elements are. */
 #include "backend/cpu/loops/parts.h"
 
 /* ---- Conversions ---- */
@@ -81,6 +82,15 @@ TEMPLATE void copy_lines(int size, view to, view from, area a) {
         copy_line(size, view_at(to, line, 0), view_at(from, line, 0), a.width);
 }
 
+static void copy_any(view to, view from, area a, int size) {
+    switch (size) {
+    case 1: copy_lines(1, to, from, a); break;
+    case 2: copy_lines(2, to, from, a); break;
+    case 4: copy_lines(4, to, from, a); break;
+    default: copy_lines(8, to, from, a); break;
+    }
+}
+
 /* Each round of zips moves one bit of the line number into the lane number. */
 TEMPLATE void transpose_square(fr_dtype bits, view to, view from, area a) {
     vec lines[LANES], zipped[LANES];
@@ -131,12 +141,14 @@ void FOR_ISA(copy)(view to, view from, area a, int size) {
         size == 4 ? transpose(FR_FLOAT32, to, from, a) : transpose(FR_UINT16, to, from, a);
         return;
     }
-    switch (size) {
-    case 1: copy_lines(1, to, from, a); break;
-    case 2: copy_lines(2, to, from, a); break;
-    case 4: copy_lines(4, to, from, a); break;
-    default: copy_lines(8, to, from, a); break;
+    if (to.step == size && from.pitch == size && llabs(from.step) >= CACHE_LINE && a.lines >= 8) {
+        /* Narrow bands touch few enough cache lines to keep them from one line to the next. */
+        for (int64_t i = 0; i < a.width; i += 8)
+            copy_any(view_at(to, 0, i), view_at(from, 0, i), (area){a.lines, MIN(a.width - i, 8)},
+                     size);
+        return;
     }
+    copy_any(to, from, a, size);
 }
 
 TEMPLATE void gather_lines(int size, view to, view from, view offsets, area a) {
@@ -160,4 +172,29 @@ void FOR_ISA(gather)(view to, view from, view offsets, area a, int size) {
     case 4: gather_lines(4, to, from, offsets, a); break;
     default: gather_lines(8, to, from, offsets, a); break;
     }
+}
+
+/* ---- Positions ---- */
+
+void FOR_ISA(ramp)(int64_t *out, int64_t start, int64_t stride, int64_t count) {
+    for (int64_t i = 0; i < count; i++, start += stride) out[i] = start;
+}
+
+TEMPLATE i64 wrapped(i64 index, index_bounds bounds) {
+    return index + (index < 0 ? bounds.extent : 0);
+}
+
+void FOR_ISA(offsets)(int64_t *out, const int64_t *indices, const int64_t *bases, int64_t count,
+                      const index_bounds *bounds, int64_t *fault) {
+    const index_bounds b = *bounds;
+    i64 strays = 0;
+    INDEPENDENT for (int64_t i = 0; i < count; i++) {
+        i64 index = wrapped(indices[i], b), stray = (u64)index >= (u64)b.limit;
+        out[i] = (stray ? 0 : index) * b.stride;
+        strays |= stray;
+    }
+    if (bases) EACH(out[i] += bases[i]);
+    for (int64_t i = 0; strays && i < count; i++)
+        if ((u64)wrapped(indices[i], b) >= (u64)b.limit)
+            __atomic_store_n(fault, indices[i], __ATOMIC_RELAXED);
 }

@@ -49,6 +49,26 @@ static void TYPED(call_near_overflow)(TYPED(unary_call) * unary, TYPED(binary_ca
     }
 }
 
+/* The bodies of these two, with SLEEF in place of their calls to libm. */
+static VECTOR_T TYPED(vector_logaddexp)(VECTOR_T a, VECTOR_T b) {
+    VECTOR_T gap = a, larger = a;
+    for (size_t i = 0; i < sizeof a / sizeof(T); i++) {
+        gap[i] = a[i] == b[i] ? 0 : TYPED(abs)(a[i] - b[i]);
+        larger[i] = a[i] > b[i] ? a[i] : b[i];
+    }
+    return larger + SLEEF(log1p)(SLEEF(exp)(-gap));
+}
+
+#if !HAS_POLYNOMIALS
+static VECTOR_T TYPED(vector_sigmoid)(VECTOR_T a) {
+    VECTOR_T small = a, top = a;
+    for (size_t i = 0; i < sizeof a / sizeof(T); i++) small[i] = -TYPED(abs)(a[i]);
+    small = SLEEF(exp)(small);
+    for (size_t i = 0; i < sizeof a / sizeof(T); i++) top[i] = a[i] < 0 ? small[i] : 1;
+    return top / (1 + small);
+}
+#endif
+
 static bool TYPED(apply_by_sleef)(int function, T *out, char *const in[3], int64_t count) {
     TYPED(unary_call) *unary = NULL;
     TYPED(binary_call) *binary = NULL;
@@ -60,6 +80,7 @@ static bool TYPED(apply_by_sleef)(int function, T *out, char *const in[3], int64
     case FN_LOG: unary = SLEEF(log); break;
     case FN_TANH: unary = SLEEF(tanh); break;
     case FN_ERF: unary = SLEEF(erf); break;
+    case FN_SIGMOID: unary = TYPED(vector_sigmoid); break;
 #endif
     case FN_EXPM1: unary = SLEEF(expm1); break;
     case FN_LOG2: unary = SLEEF(log2); break;
@@ -71,6 +92,7 @@ static bool TYPED(apply_by_sleef)(int function, T *out, char *const in[3], int64
     case FN_ARCCOS: unary = SLEEF(acos); break;
     case FN_ARCTAN: unary = SLEEF(atan); break;
     case FN_ARCTANH: unary = SLEEF(atanh); break;
+    case FN_LOGADDEXP: binary = TYPED(vector_logaddexp); break;
     case FN_ARCTAN2: binary = SLEEF(atan2); break;
     case FN_POWER: binary = SLEEF(pow); break;
     case FN_LOG1P: unary = SLEEF(log1p), body = TYPED(log1p); break;
