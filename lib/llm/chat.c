@@ -33,21 +33,24 @@ typedef enum preamble {
     CURRENT_DATE,
 } preamble;
 
-#define ASK_FOR_REPLY(opening) "{%ifadd_generation_prompt%}{{`" opening "`}}{%endif%}"
+#define IF_ASKED(reply) "{%ifadd_generation_prompt%}" reply "{%endif%}"
 #define CHATML_TURNS                                                                               \
     "{{`<|im_start|>`+message[`role`]+`\n`+message[`content`]+`<|im_end|>`+`\n`}}"                 \
-    "{%endfor%}" ASK_FOR_REPLY("<|im_start|>assistant\n")
+    "{%endfor%}" IF_ASKED("{{`<|im_start|>assistant\n`}}")
 #define LLAMA3_TURN                                                                                \
     "`<|start_header_id|>`+message[`role`]+`<|end_header_id|>\n\n`+message[`content`]|trim+"       \
     "`<|eot_id|>`"
-#define LLAMA3_REPLY ASK_FOR_REPLY("<|start_header_id|>assistant<|end_header_id|>\n\n")
+#define LLAMA3_TURNS                                                                               \
+    "{%setloop_messages=messages%}{%formessageinloop_messages%}{%setcontent=" LLAMA3_TURN "%}"     \
+    "{%ifloop.index0==0%}{%setcontent=bos_token+content%}{%endif%}{{content}}{%endfor%}"
+#define LLAMA3_REPLY "{{`<|start_header_id|>assistant<|end_header_id|>\n\n`}}"
 /* The gaps hold the branches for tool calls, which are never taken here. */
 #define LLAMA3_DATED(date)                                                                         \
     "{{bos_token}}*{%ifnotdate_stringisdefined%}" date "*"                                         \
     "{%setsystem_message=messages[0][`content`]|trim%}*{%setsystem_message=``%}{%endif%}"          \
     "{{`<|start_header_id|>system<|end_header_id|>\n\n`}}*"                                        \
     "{{`Cutting Knowledge Date: December 2023\n`}}{{`Today Date: `+date_string+`\n\n`}}*"          \
-    "{{system_message}}{{`<|eot_id|>`}}*{{" LLAMA3_TURN "}}*{%endfor%}" LLAMA3_REPLY
+    "{{system_message}}{{`<|eot_id|>`}}*{{" LLAMA3_TURN "}}*{%endfor%}" IF_ASKED(LLAMA3_REPLY)
 
 static const struct known_template {
     const chat_format *format;
@@ -58,10 +61,8 @@ static const struct known_template {
     {&chatml, DEFAULT_MESSAGE,
      "{%formessageinmessages%}{%ifloop.firstandmessages[0][`role`]!=`system`%}"
      "{{`<|im_start|>system\n@<|im_end|>\n`}}{%endif%}" CHATML_TURNS},
-    {&llama3, NO_PREAMBLE,
-     "{%setloop_messages=messages%}{%formessageinloop_messages%}{%setcontent=" LLAMA3_TURN "%}"
-     "{%ifloop.index0==0%}{%setcontent=bos_token+content%}{%endif%}{{content}}"
-     "{%endfor%}" LLAMA3_REPLY},
+    {&llama3, NO_PREAMBLE, LLAMA3_TURNS IF_ASKED(LLAMA3_REPLY)},
+    {&llama3, NO_PREAMBLE, LLAMA3_TURNS LLAMA3_REPLY},
     {&llama3, FIXED_DATE, LLAMA3_DATED("{%setdate_string=`@`%}")},
     {&llama3, CURRENT_DATE,
      LLAMA3_DATED("{%ifstrftime_nowisdefined%}{%setdate_string=strftime_now(`%d %b %Y`)%}")},

@@ -120,8 +120,6 @@ static fr_status read_leading_chunks(fr_sequence *s, fr_array *tokens, int64_t *
         advance(s, tokens, *done, *done + chunk);
         fr_scope_close(scope, NULL);
         TRY(fr_eval_all(s->slots, list_slots(s)));
-        /* Each chunk has longer rows of scores than the last, whose memory would lie idle. */
-        if (fr_stream_device(fr_default_stream()) == FR_CPU) fr_clear_cache();
     }
     return FR_OK;
 }

@@ -26,8 +26,8 @@ TURN = (
     "'<|start_header_id|>' + message['role'] + '<|end_header_id|>\n\n'"
     " + message['content'] | trim + '<|eot_id|>'"
 )
-REPLY = """{%- if add_generation_prompt %}
-{{- '<|start_header_id|>assistant<|end_header_id|>\\n\\n' }}{% endif %}"""
+OPENING = "{{ '<|start_header_id|>assistant<|end_header_id|>\\n\\n' }}"
+REPLY = "{%- if add_generation_prompt %}" + OPENING + "{% endif %}"
 LLAMA3 = """{% set loop_messages = messages %}
 {% for message in loop_messages %}
     {% set content = TURN %}
@@ -53,6 +53,7 @@ TEMPLATES = {
     "chatml": ("smollm2", CHATML),
     "chatml with a default": ("smollm2", CHATML_WITH_DEFAULT),
     "llama 3": ("llama3", LLAMA3),
+    "llama 3, always replying": ("llama3", LLAMA3.replace(REPLY, OPENING)),
     "llama 3.1": ("llama3", DATED.replace("DATE", "{% set date_string = '26 Jul 2024' %}")),
     "llama 3.2": ("llama3", DATED.replace("DATE", TODAY)),
 }
