@@ -16,7 +16,7 @@ apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::
     -o Debug::NoLocking=true)
 "${apt[@]}" update
 "${apt[@]}" install --download-only --no-install-recommends libsleef-dev libxxhash-dev \
-    libjansson-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libcmocka-dev
+    libjansson-dev libzip-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libcmocka-dev
 for package in "$state"/archives/*.deb; do
     # The cross compiler brings its own C library.
     [[ $package =~ /(libc6|libc6-dev|linux-libc-dev)_ ]] || dpkg-deb --extract "$package" "$root"

@@ -39,7 +39,7 @@ case ${1:-} in
 build)
     system_packages gcc libc6-dev cmake ninja-build pkg-config ca-certificates \
         libsleef-dev libxxhash-dev opencl-c-headers libclblast-dev \
-        libjansson-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libcmocka-dev
+        libjansson-dev libzip-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libcmocka-dev
     ;;
 test)
     system_packages pocl-opencl-icd

@@ -97,9 +97,9 @@ FR_API fr_array *fr_hanning(int64_t length);
 
 /* Where the bytes of a lazily loaded array come from. */
 typedef struct fr_source {
-    /* Copies `bytes` bytes, from `offset` within the array's row-major data, to `destination`. It
-     * may be called from several threads at once, and must not evaluate arrays or fork. On failure
-     * it returns fr_fail(...); a later evaluation tries again. */
+    /* Copies `bytes` bytes, from `offset` within the array's row-major data, to `destination`:
+     * always whole elements. It may be called from several threads at once, and must not evaluate
+     * arrays or fork. On failure it returns fr_fail(...); a later evaluation tries again. */
     fr_status (*read)(void *context, size_t offset, size_t bytes, void *destination);
     /* Called once, when the source is no longer needed, even if fr_lazy_load fails. May be NULL. */
     void (*release)(void *context);

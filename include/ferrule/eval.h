@@ -37,6 +37,9 @@ FR_API void fr_stream_free(fr_stream *stream);
 
 FR_API fr_device fr_stream_device(const fr_stream *stream);
 
+/* The device on which `a` was recorded, and where it lies once evaluated. */
+FR_API fr_device fr_device_of(const fr_array *a);
+
 /* This thread's default stream. Until it is set, it is that of the device which FERRULE_DEVICE
  * names, or else of a GPU if there is one, or else of the CPU. If FERRULE_DEVICE names a missing
  * device, this returns NULL with an error, and every op returns that error. */

@@ -8,16 +8,26 @@ typedef struct shared_file shared_file;
 
 fr_status shared_file_open(const char *path, shared_file **file);
 
-/* The file closes when its opener and all its arrays are done with it. NULL is ignored. */
+/* A file that holds a copy of `data`; `name` is for messages. */
+fr_status shared_file_from_bytes(const char *name, const void *data, size_t bytes,
+                                 shared_file **file);
+
+shared_file *shared_file_retain(shared_file *file);
+
+/* The file closes with its last reference. NULL is ignored. */
 void shared_file_release(shared_file *file);
 
+const char *shared_file_path(const shared_file *file);
 int64_t shared_file_size(const shared_file *file);
 
-/* Fails unless the bytes are those that the file held when it was opened. */
+/* Reads within the size above. Fails unless the bytes are those that it held when it was opened. */
 fr_status shared_file_read(const shared_file *file, int64_t offset, size_t bytes,
                            void *destination);
 
-/* A lazy array of the row-major elements at `offset`. */
-fr_array *shared_file_array(shared_file *file, int64_t offset, fr_ints shape, fr_dtype dtype);
+/* The failure of a file that has `size` bytes and should have `needed`. */
+fr_status truncated(int64_t size, int64_t needed);
+
+/* If a file that begins with the string `start` is of a well-known kind, fails by saying so. */
+fr_status refuse_known_format(const char *start, const char *expected);
 
 #endif

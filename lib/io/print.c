@@ -3,6 +3,7 @@
 #include <ferrule/ferrule.h>
 
 #include "../support.h"
+#include "pieces.h"
 
 #include <inttypes.h>
 #include <locale.h>
@@ -70,17 +71,14 @@ static void lay_out(summary *s) {
 }
 
 static fr_status read_corner(fr_array *a, const summary *s, int64_t first) {
-    fr_scope scope = fr_scope_open();
+    int64_t start[FR_MAX_RANK], stop[FR_MAX_RANK];
     for (int axis = 0; axis < s->shape.count; axis++) {
-        if (!is_long(s, axis)) continue;
-        bool far = first / s->far_step[axis] % 2;
-        a = far ? fr_slice_axis(a, axis, -EDGE, INT64_MAX) : fr_slice_axis(a, axis, 0, EDGE);
+        bool cut = is_long(s, axis), far = cut && first / s->far_step[axis] % 2;
+        start[axis] = far ? -EDGE : 0;
+        stop[axis] = cut && !far ? EDGE : INT64_MAX;
     }
-    size_t size = fr_dtype_size(s->wide);
-    fr_status status =
-        fr_read(fr_astype(a, s->wide), s->elements + first * size, s->corner_size * size);
-    fr_scope_close(scope, NULL);
-    return status;
+    return read_slice(a, (fr_ints){start, s->shape.count}, (fr_ints){stop, s->shape.count}, s->wide,
+                      s->elements + first * fr_dtype_size(s->wide));
 }
 
 /* The caller frees s->elements, even after a failure. */

@@ -256,6 +256,10 @@ fr_dtype fr_dtype_of(const fr_array *a) {
     return a ? a->dtype : FR_FLOAT32;
 }
 
+fr_device fr_device_of(const fr_array *a) {
+    return a ? fr_stream_device(a->stream) : FR_DEVICE_COUNT;
+}
+
 int fr_ndim(const fr_array *a) {
     return a ? a->rank : 0;
 }
