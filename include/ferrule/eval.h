@@ -29,6 +29,10 @@ typedef struct fr_stream fr_stream;
 /* The device's own stream; NULL, with an error, if the device is missing. */
 FR_API fr_stream *fr_device_stream(fr_device device);
 
+/* That of the GPU back end which FERRULE_DEVICE names, or else of a GPU if there is one; NULL, with
+ * an error, if there is none. */
+FR_API fr_stream *fr_gpu_stream(void);
+
 /* A further stream; NULL, with an error, on failure. */
 FR_API fr_stream *fr_stream_new(fr_device device);
 
@@ -45,8 +49,11 @@ FR_API fr_device fr_device_of(const fr_array *a);
  * device, this returns NULL with an error, and every op returns that error. */
 FR_API fr_stream *fr_default_stream(void);
 
-/* NULL restores the initial choice. */
-FR_API void fr_set_default_stream(fr_stream *stream);
+/* NULL restores the initial choice. Returns the argument that undoes the call. */
+FR_API fr_stream *fr_set_default_stream(fr_stream *stream);
+
+/* Replaces that initial choice, for every thread; NULL has it made afresh. */
+FR_API void fr_set_initial_stream(fr_stream *stream);
 
 /* Sets this thread's default stream to the device's own. */
 FR_API fr_status fr_set_default_device(fr_device device);

@@ -13,6 +13,11 @@ FR_API fr_array *fr_expand_dims(fr_array *a, int axis);
 FR_API fr_array *fr_squeeze(fr_array *a, int axis);
 FR_API fr_array *fr_broadcast_to(fr_array *a, fr_ints shape);
 
+/* The same for several axes. Those to add are places in the result; FR_NONE squeezes every axis of
+ * length 1. */
+FR_API fr_array *fr_expand_axes(fr_array *a, fr_ints axes);
+FR_API fr_array *fr_squeeze_axes(fr_array *a, fr_ints axes);
+
 /* Reverses the axes. */
 FR_API fr_array *fr_transpose(fr_array *a);
 
@@ -21,7 +26,8 @@ FR_API fr_array *fr_permute_dims(fr_array *a, fr_ints axes);
 FR_API fr_array *fr_swapaxes(fr_array *a, int first, int second);
 
 /* A window on the row-major elements of `a`, with `strides` and `offset` counted in elements.
- * Strides may be zero or negative; a window that reaches outside `a` is an error. */
+ * Strides may be zero or negative, or FR_NONE for row-major ones. A window that reaches outside
+ * `a` is an error. */
 FR_API fr_array *fr_as_strided(fr_array *a, fr_ints shape, fr_ints strides, int64_t offset);
 
 /* Python's a[start:stop:step] on the leading axes: negative positions count from the end, and

@@ -125,14 +125,25 @@ static fr_stream *named_stream(const char *name) {
     return NULL;
 }
 
-static fr_stream *best_stream(void) {
+static fr_stream *best_gpu(void) {
     for (int id = FR_CPU + 1; id < FR_DEVICE_COUNT; id++) {
         /* An OpenCL driver for the CPU would take 70 MB to say that it is no GPU. */
         if (id == FR_OPENCL && !platform_may_have_gpu()) continue;
         fr_stream *stream = fr_device_stream(id);
         if (stream && stream->device->is_default) return stream;
     }
-    return fr_device_stream(FR_CPU);
+    fr_fail(FR_ERROR_DEVICE, "no GPU is available");
+    return NULL;
+}
+
+static fr_stream *best_stream(void) {
+    fr_stream *gpu = best_gpu();
+    return gpu ? gpu : fr_device_stream(FR_CPU);
+}
+
+fr_stream *fr_gpu_stream(void) {
+    const char *name = getenv("FERRULE_DEVICE");
+    return name && *name && strcmp(name, "cpu") != 0 ? named_stream(name) : best_gpu();
 }
 
 fr_stream *fr_default_stream(void) {
@@ -144,8 +155,14 @@ fr_stream *fr_default_stream(void) {
     return stream;
 }
 
-void fr_set_default_stream(fr_stream *stream) {
+fr_stream *fr_set_default_stream(fr_stream *stream) {
+    fr_stream *before = chosen_stream;
     chosen_stream = stream;
+    return before;
+}
+
+void fr_set_initial_stream(fr_stream *stream) {
+    initial_stream = stream;
 }
 
 fr_status fr_set_default_device(fr_device id) {

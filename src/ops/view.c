@@ -55,27 +55,39 @@ fr_array *fr_reshape(fr_array *a, fr_ints shape) {
     return reshaped(a, ints_of(&result));
 }
 
-fr_array *fr_expand_dims(fr_array *a, int axis) {
+fr_array *fr_expand_axes(fr_array *a, fr_ints axes) {
     REQUIRE(check_array("expand_dims", a));
-    if (a->rank == FR_MAX_RANK)
+    if (axes.count > FR_MAX_RANK - a->rank)
         return REFUSE("expand_dims: an array has at most %d axes", FR_MAX_RANK);
-    REQUIRE(check_axis("expand_dims", axis, a->rank + 1, &axis));
-    dims shape = dims_of(node_shape(a));
-    for (int i = shape.count++; i > axis; i--) shape.data[i] = shape.data[i - 1];
-    shape.data[axis] = 1;
+    uint32_t added;
+    dims shape = {.count = a->rank + axes.count};
+    REQUIRE(check_axes("expand_dims", axes, shape.count, &added, NULL));
+    for (int i = 0, kept = 0; i < shape.count; i++)
+        shape.data[i] = added >> i & 1 ? 1 : fr_dim(a, kept++);
     return reshaped(a, ints_of(&shape));
 }
 
-fr_array *fr_squeeze(fr_array *a, int axis) {
+fr_array *fr_squeeze_axes(fr_array *a, fr_ints axes) {
+    uint32_t named;
+    dims shape = {.count = 0};
     REQUIRE(check_array("squeeze", a));
-    REQUIRE(check_axis("squeeze", axis, a->rank, &axis));
-    if (fr_dim(a, axis) != 1)
-        return REFUSE("squeeze: axis %d of shape %s does not have length 1", axis,
-                      shape_to_text(node_shape(a)).text);
-    dims shape = dims_of(node_shape(a));
-    shape.count--;
-    for (int i = axis; i < shape.count; i++) shape.data[i] = shape.data[i + 1];
+    REQUIRE(check_axes("squeeze", axes, a->rank, &named, NULL));
+    for (int i = 0; i < a->rank; i++) {
+        if (axes.data ? !(named >> i & 1) : fr_dim(a, i) != 1)
+            shape.data[shape.count++] = fr_dim(a, i);
+        else if (fr_dim(a, i) != 1)
+            return REFUSE("squeeze: axis %d of shape %s does not have length 1", i,
+                          shape_to_text(node_shape(a)).text);
+    }
     return reshaped(a, ints_of(&shape));
+}
+
+fr_array *fr_expand_dims(fr_array *a, int axis) {
+    return fr_expand_axes(a, FR_AXES(axis));
+}
+
+fr_array *fr_squeeze(fr_array *a, int axis) {
+    return fr_squeeze_axes(a, FR_AXES(axis));
 }
 
 fr_array *fr_broadcast_to(fr_array *a, fr_ints shape) {
@@ -145,6 +157,9 @@ fr_array *fr_as_strided(fr_array *a, fr_ints shape, fr_ints strides, int64_t off
     REQUIRE(check_array("as_strided", a));
     REQUIRE(shape_size("as_strided", shape, &size));
     REQUIRE(check_ints("as_strided", "the list of strides", strides, FR_MAX_RANK));
+    int64_t dense[FR_MAX_RANK];
+    dense_strides(shape, dense);
+    if (!strides.data) strides = (fr_ints){dense, shape.count};
     if (strides.count != shape.count)
         return REFUSE("as_strided: shape %s and strides %s differ in length",
                       shape_to_text(shape).text, shape_to_text(strides).text);
