@@ -3,6 +3,7 @@ project(Ferrule VERSION 0.1.0 LANGUAGES C)
 include(GNUInstallDirs)
 
 option(FERRULE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FERRULE_PYTHON "Build the Python package" OFF)
 set(FERRULE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -29,6 +30,12 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(src)
 add_subdirectory(lib)
+if(FERRULE_PYTHON)
+  add_subdirectory(python)
+endif()
+if(SKBUILD) # pip wants the package alone
+  return()
+endif()
 add_subdirectory(cli)
 if(FERRULE_TESTS)
   enable_testing()

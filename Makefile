@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 PROMPT ?= Explain in two sentences why the sky is blue.
 export VENV ?= .venv
 
-.PHONY: all demo test sanitize test-arm lint bench install clean
+.PHONY: all demo python test sanitize test-arm lint bench install clean
 
 all:
 	@scripts/setup.sh build
@@ -16,7 +16,13 @@ demo: TARGET = ferrule_cli
 demo: all
 	@$(BUILD)/ferrule generate --prompt "$(PROMPT)"
 
-test: all
+# The Python package, importable from $(BUILD)/python.
+python: all
+	@scripts/setup.sh python
+	@grep -q FERRULE_PYTHON:BOOL=ON $(BUILD)/CMakeCache.txt || cmake -B $(BUILD) -DFERRULE_PYTHON=ON
+	@cmake --build $(BUILD)
+
+test: python
 	@scripts/setup.sh test
 	@scripts/test.sh $(BUILD) --python
 
@@ -31,7 +37,7 @@ test-arm:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)-arm CMAKE_FLAGS="--toolchain cmake/aarch64.cmake"
 	@scripts/test.sh $(BUILD)-arm
 
-lint: all
+lint: python
 	@scripts/setup.sh lint
 	@BUILD=$(BUILD) scripts/lint.sh
 

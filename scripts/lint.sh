@@ -23,6 +23,7 @@ check '\.sh$|^\.ci/run$' shellcheck
 check '\.py$' "$bin/ruff" format --check --quiet
 check '\.py$' "$bin/ruff" check --quiet
 check '^(bench|scripts)/.*\.py$' "$bin/mypy" --no-error-summary
+check '^python/.*\.py$' env MYPYPATH="$build/python" "$bin/mypy" --no-error-summary
 check '\.c$' -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" \
     --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
     --extra-arg=-Qunused-arguments

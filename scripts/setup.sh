@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what one job needs and this Debian or Ubuntu machine lacks, saying so first.
-# Usage: scripts/setup.sh build|test|arm|lint|bench
+# Usage: scripts/setup.sh build|python|test|arm|lint|bench
 set -euo pipefail
 cd "$(dirname "$0")/.."
 venv=${VENV:-.venv}
@@ -41,6 +41,9 @@ build)
         libsleef-dev libxxhash-dev opencl-c-headers libclblast-dev \
         libjansson-dev libzip-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libcmocka-dev
     ;;
+python)
+    system_packages python3-dev
+    ;;
 test)
     system_packages pocl-opencl-icd
     python_packages test
@@ -57,7 +60,7 @@ bench)
     python_packages bench
     ;;
 *)
-    echo "usage: $0 build|test|arm|lint|bench" >&2
+    echo "usage: $0 build|python|test|arm|lint|bench" >&2
     exit 2
     ;;
 esac
