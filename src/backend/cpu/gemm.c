@@ -1,4 +1,4 @@
-/* Matrix products. Each task makes one block of the result on one thread.
+/* Matrix products. The result is cut into blocks, each made on one thread.
  *
  * A block of A and a panel of B are copied to dense memory, which widens 16-bit floats on the way,
  * and the panel loop does the rest. A complex product is a real one of twice the width and depth,
@@ -7,6 +7,7 @@
 #include "base/platform.h"
 #include "base/pool.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { BLOCK_ROWS = 44 * PANEL_ROWS, BLOCK_COLUMNS = 2048, BLOCK_DEPTH = 384, WIDEST_PANEL = 64 };
@@ -24,7 +25,8 @@ _Static_assert(sizeof(gemm_memory) <= WORKER_BYTES, "a gemm must fit in a worker
 typedef struct gemm {
     const kernel *k;
     const run_context *context;
-    area block, blocks;
+    area block, blocks; /* the size of one, and how many a matrix has */
+    int64_t count, tasks;
 } gemm;
 
 /* c = a b, where c has `size`. */
@@ -152,13 +154,12 @@ static view matrix_of(const gemm *g, int access, int64_t batch, int line_axis, i
     return (view){start, a->strides[line_axis] * size, stride * size};
 }
 
-static void multiply_block(void *context, int64_t task, int worker) {
-    const gemm *g = context;
+static void multiply_block(const gemm *g, int64_t index, int worker) {
     const kernel *k = g->k;
     int m = k->rank - 3, n = m + 1, inner = m + 2;
-    int64_t row = task % g->blocks.lines * g->block.lines;
-    task /= g->blocks.lines;
-    int64_t column = task % g->blocks.width * g->block.width, batch = task / g->blocks.width;
+    int64_t row = index % g->blocks.lines * g->block.lines;
+    index /= g->blocks.lines;
+    int64_t column = index % g->blocks.width * g->block.width, batch = index / g->blocks.width;
     block b = {k->accesses[0].dtype,
                k->accesses[2].dtype,
                k->accesses[0].dtype == FR_FLOAT64 ? FR_FLOAT64 : FR_FLOAT32,
@@ -171,24 +172,42 @@ static void multiply_block(void *context, int64_t task, int worker) {
     multiply(&b, (gemm_memory *)worker_memory(g->context, worker));
 }
 
+static void multiply_blocks(void *context, int64_t task, int worker) {
+    const gemm *g = context;
+    for (int64_t i = g->count * task / g->tasks; i < g->count * (task + 1) / g->tasks; i++)
+        multiply_block(g, i, worker);
+}
+
+/* Tries each way to cut the rows, with as few cuts of the columns as give all threads equal shares,
+ * and takes the one that should finish first. */
+static void cut_result(gemm *g, area result, int64_t batches, int64_t threads) {
+    /* To copy a row of A, or a column of B, takes as long as this many more of the other. */
+    enum { COPY_COST = 16 };
+    int64_t panel = isa->panel_bytes / wide_size(g->k->accesses[0].dtype);
+    area fewest = {ceil_div(result.lines, BLOCK_ROWS), ceil_div(result.width, BLOCK_COLUMNS)};
+    double best = INFINITY;
+    for (int64_t cuts = fewest.lines; cuts < fewest.lines + threads; cuts++) {
+        int64_t strips = batches * cuts;
+        int64_t columns = MAX(round_up(strips * fewest.width, threads) / strips, fewest.width);
+        area size = {round_up(ceil_div(result.lines, cuts), PANEL_ROWS),
+                     round_up(ceil_div(result.width, columns), panel)};
+        area count = {ceil_div(result.lines, size.lines), ceil_div(result.width, size.width)};
+        double time = (double)ceil_div(batches * count.lines * count.width, threads) *
+                      (double)((size.lines + COPY_COST) * (size.width + COPY_COST));
+        if (time >= best) continue;
+        best = time;
+        g->block = size;
+        g->blocks = count;
+    }
+}
+
 void gemm_run(const launch *l, const run_context *context) {
     const kernel *k = l->k;
-    int64_t rows = k->shape[k->rank - 3], columns = k->shape[k->rank - 2];
-    int64_t batches = kernel_points(k, 0, k->rank - 3), tasks = tasks_for(l->cost / 8);
+    int64_t batches = kernel_points(k, 0, k->rank - 3);
+    int64_t threads = MIN(tasks_for(l->cost), pool_threads());
     gemm g = {.k = k, .context = context};
-    /* Each block copies its own share of A and B, so there are no more than will keep all busy. */
-    tasks = ceil_div(MIN(tasks, 2 * (int64_t)pool_threads()), batches);
-    int64_t panel = isa->panel_bytes / wide_size(k->accesses[0].dtype);
-    int64_t panels = ceil_div(columns, panel);
-    int64_t lines = round_up(ceil_div(rows, ceil_div(tasks, panels)), PANEL_ROWS);
-    g.block.lines = even_pieces(rows, MIN(lines, BLOCK_ROWS), PANEL_ROWS);
-    g.blocks.lines = ceil_div(rows, g.block.lines);
-    int64_t width = ceil_div(panels, ceil_div(tasks, g.blocks.lines)) * panel;
-    g.block.width = even_pieces(columns, MIN(width, BLOCK_COLUMNS), panel);
-    g.blocks.width = ceil_div(columns, g.block.width);
-    int64_t count = batches * g.blocks.lines * g.blocks.width;
-    if (tasks_for(l->cost) > 1)
-        pool_run(multiply_block, &g, count);
-    else
-        for (int64_t task = 0; task < count; task++) multiply_block(&g, task, 0);
+    cut_result(&g, (area){k->shape[k->rank - 3], k->shape[k->rank - 2]}, batches, threads);
+    g.count = batches * g.blocks.lines * g.blocks.width;
+    g.tasks = threads == 1 ? 1 : MIN(g.count, 64 * threads);
+    pool_run(multiply_blocks, &g, g.tasks);
 }
