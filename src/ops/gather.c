@@ -41,7 +41,7 @@ static fr_status add_index_axes(gather *g, fr_array *const *indices) {
 
 static fr_array *as_index(fr_array *index, fr_ints shape) {
     /* A huge uint64 must stay out of range, and not wrap to a count from the end. */
-    if (index->dtype == FR_UINT64) index = fr_minimum(index, fr_int(INT64_MAX));
+    if (fr_dtype_of(index) == FR_UINT64) index = fr_minimum(index, fr_int(INT64_MAX));
     return conform(index, FR_INT64, shape);
 }
 
