@@ -27,6 +27,10 @@ FR_API fr_array *fr_random_normal(fr_array *key, fr_ints shape, fr_dtype dtype);
 /* uint32 positions along `axis`, drawn with the probabilities softmax(logits). */
 FR_API fr_array *fr_random_categorical(fr_array *key, fr_array *logits, int axis);
 
+/* The same, with the other axes of `logits` broadcast to `shape`. */
+FR_API fr_array *fr_random_categorical_shaped(fr_array *key, fr_array *logits, int axis,
+                                              fr_ints shape);
+
 /* The standard Gumbel and Laplace distributions, in a real float dtype. */
 FR_API fr_array *fr_random_gumbel(fr_array *key, fr_ints shape, fr_dtype dtype);
 FR_API fr_array *fr_random_laplace(fr_array *key, fr_ints shape, fr_dtype dtype);

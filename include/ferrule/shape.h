@@ -18,6 +18,9 @@ FR_API fr_array *fr_broadcast_to(fr_array *a, fr_ints shape);
 FR_API fr_array *fr_expand_axes(fr_array *a, fr_ints axes);
 FR_API fr_array *fr_squeeze_axes(fr_array *a, fr_ints axes);
 
+/* Fills `results`, which may be `arrays` itself, with the arrays broadcast to one shape. */
+FR_API void fr_broadcast_arrays(fr_array *const *arrays, size_t count, fr_array **results);
+
 /* Reverses the axes. */
 FR_API fr_array *fr_transpose(fr_array *a);
 

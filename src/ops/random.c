@@ -174,6 +174,23 @@ fr_array *fr_random_categorical(fr_array *key, fr_array *logits, int axis) {
     return fr_scope_close(scope, fr_argmax(fr_add(logits, noise), axis, false));
 }
 
+fr_array *fr_random_categorical_shaped(fr_array *key, fr_array *logits, int axis, fr_ints shape) {
+    const char *name = "random_categorical";
+    REQUIRE(check_array(name, logits));
+    REQUIRE(check_axis(name, axis, logits->rank, &axis));
+    REQUIRE(check_ints(name, "the shape", shape, FR_MAX_RANK - 1));
+    if (shape.count + 1 < logits->rank)
+        return REFUSE("%s: shape %s is too short for logits of shape %s", name,
+                      shape_to_text(shape).text, shape_to_text(node_shape(logits)).text);
+    dims full = dims_of(shape);
+    int place = axis + ++full.count - logits->rank;
+    for (int i = full.count - 1; i > place; i--) full.data[i] = full.data[i - 1];
+    full.data[place] = fr_dim(logits, axis);
+    fr_scope scope = fr_scope_open();
+    return fr_scope_close(
+        scope, fr_random_categorical(key, fr_broadcast_to(logits, ints_of(&full)), place));
+}
+
 /* ---- With parameters ---- */
 
 static fr_status check_parameters(const char *name, fr_array *first, fr_array *second,

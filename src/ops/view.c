@@ -104,6 +104,16 @@ fr_array *fr_broadcast_to(fr_array *a, fr_ints shape) {
     return view(a, shape, strides, 0);
 }
 
+void fr_broadcast_arrays(fr_array *const *arrays, size_t count, fr_array **results) {
+    dims shape = {0};
+    fr_status status = check_arrays("broadcast_arrays", arrays, count);
+    for (size_t i = 0; status == FR_OK && i < count; i++)
+        status = broadcast_shapes("broadcast_arrays", &shape, node_shape(arrays[i]));
+    for (size_t i = 0; results && i < count; i++)
+        results[i] =
+            status == FR_OK ? fr_broadcast_to(arrays[i], ints_of(&shape)) : fr_error_array();
+}
+
 static fr_array *permuted(fr_array *a, const int *axes) {
     int64_t dense[FR_MAX_RANK], shape[FR_MAX_RANK], strides[FR_MAX_RANK];
     dense_strides(node_shape(a), dense);

@@ -81,6 +81,8 @@ def run_python(*arguments, **environment):
 
 def run_isolated(source, **environment):
     """Runs code that has `mx` in a process of its own, and returns what it printed."""
-    result = run_python("-c", "import ferrule.core as mx\n" + textwrap.dedent(source), **environment)
+    result = run_python(
+        "-c", "import ferrule.core as mx\n" + textwrap.dedent(source), **environment
+    )
     assert result.returncode == 0, result.stderr
     return result.stdout.strip()
