@@ -44,6 +44,7 @@ endfunction()
 file(GLOB scalar_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/scalar/*.c)
 ferrule_add_test(scalar INTERNAL SOURCES test_scalar.c ${scalar_sources})
 
+ferrule_add_test(settings SOURCES test_settings.c)
 ferrule_add_test(allocation SOURCES test_allocation.c LIBRARIES ${CMAKE_DL_LIBS})
 set_target_properties(test_allocation PROPERTIES ENABLE_EXPORTS ON)
 

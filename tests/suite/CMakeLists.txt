@@ -25,8 +25,6 @@ endforeach()
 ferrule_add_test(sample PROGRAM test_suite ARGS --sample DEVICES opencl)
 ferrule_add_test(sample.metal_limits PROGRAM test_suite ARGS --sample DEVICES opencl
                  ENVIRONMENT FERRULE_OPENCL_LIMITS=metal)
-# The second finds most of its kernels compiled by the first.
-set_tests_properties(opencl.sample.metal_limits PROPERTIES DEPENDS opencl.sample)
 # Compiling its kernels makes the sample the longest test, and fills the cache for the second run.
 set_tests_properties(opencl.sample PROPERTIES COST 1000)
 set_tests_properties(opencl.sample.metal_limits PROPERTIES DEPENDS opencl.sample)

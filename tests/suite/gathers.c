@@ -64,6 +64,12 @@ TEST(a_huge_index_does_not_wrap_into_range) {
     }
 }
 
+/* As it is without fusion. */
+TEST(a_bad_index_is_caught_even_if_its_row_is_not_used) {
+    fr_array *picked = fr_take(table(), indices(VALUES(0, 1, 7)), 0);
+    assert_fails(fr_eval(fr_exp(fr_slice_axis(picked, 0, 0, 2))), FR_ERROR_INDEX, "7");
+}
+
 TEST(an_empty_axis_has_no_index) {
     fr_array *empty = fr_zeros(FR_SHAPE(0, 2), FR_FLOAT32);
     assert_fails(fr_eval(fr_take(empty, indices(VALUES(0)), 0)), FR_ERROR_INDEX, "");

@@ -121,8 +121,7 @@ TEST(idle_buffers_of_ever_new_sizes_do_not_pile_up) {
     fr_clear_cache();
 }
 
-/* The bits of `pattern` pick a chain of views, so each has a structure of its own, and one kernel
- * serves all. */
+/* The bits of `pattern` pick the ops, so that each pattern is a structure of its own. */
 static uint64_t plans_for(fr_array *x, int pattern) {
     fr_scope scope = fr_scope_open();
     fr_array *parts[16];
