@@ -226,8 +226,8 @@ static fr_array *between(const char *name, fr_array *key, fr_array *low, fr_arra
 fr_array *fr_random_between(fr_array *key, fr_array *low, fr_array *high, fr_ints shape,
                             fr_dtype dtype) {
     const char *name = "random_between";
-    REQUIRE(check_draw(name, key, dtype));
     REQUIRE(check_parameters(name, low, high, shape));
+    REQUIRE(check_draw(name, key, dtype));
     fr_scope scope = fr_scope_open();
     return fr_scope_close(scope, between(name, key, low, high, shape, dtype));
 }
@@ -235,8 +235,8 @@ fr_array *fr_random_between(fr_array *key, fr_array *low, fr_array *high, fr_int
 fr_array *fr_random_truncated_normal(fr_array *key, fr_array *low, fr_array *high, fr_ints shape,
                                      fr_dtype dtype) {
     const char *name = "random_truncated_normal";
-    REQUIRE(check_draw(name, key, dtype));
     REQUIRE(check_parameters(name, low, high, shape));
+    REQUIRE(check_draw(name, key, dtype));
     fr_dtype wide = working_type(dtype);
     fr_scope scope = fr_scope_open();
     low = fr_astype(low, wide);
