@@ -61,6 +61,27 @@ static void release_list(array_list *arrays) {
     *arrays = (array_list){0};
 }
 
+/* Puts the earliest last, where it is taken first. */
+static void reverse_list(array_list *arrays) {
+    for (size_t i = 0, j = arrays->count; i + 1 < j; i++, j--) {
+        fr_array *swapped = arrays->items[i];
+        arrays->items[i] = arrays->items[j - 1];
+        arrays->items[j - 1] = swapped;
+    }
+}
+
+/* Finishes the last `count` of a list and drops them, unless `foreign` says what must be first. */
+static fr_status finish_last(array_list *arrays, size_t count, array_list *foreign) {
+    fr_array **last = arrays->items + arrays->count - count;
+    TRY(queue_what_can_be(last, count, true, foreign));
+    if (foreign->count) return FR_OK;
+    settle(last, count);
+    while (count--) fr_release(arrays->items[--arrays->count]);
+    return FR_OK;
+}
+
+/* What `arrays` need from other streams is evaluated together. What that needs in turn goes singly,
+ * earliest first, or a loop between two streams would be walked again for each of its steps. */
 static fr_status queue_all(fr_array *const *arrays, size_t count, bool wait_next) {
     if (count && !arrays) return fr_fail(FR_ERROR_VALUE, "eval: the list of arrays is NULL");
     for (size_t i = 0; i < count; i++)
@@ -71,12 +92,12 @@ static fr_status queue_all(fr_array *const *arrays, size_t count, bool wait_next
     fr_status status = FR_OK;
     while (status == FR_OK) {
         array_list *top = needed.count ? &needed.items[needed.count - 1] : NULL;
-        status = top ? queue_what_can_be(top->items, top->count, true, &foreign)
+        status = top ? finish_last(top, needed.count == 1 ? top->count : 1, &foreign)
                      : queue_what_can_be(arrays, count, wait_next, &foreign);
         if (status != FR_OK || (!foreign.count && !top)) break;
+        if (top) reverse_list(&foreign);
         if (!foreign.count) {
-            settle(top->items, top->count);
-            release_list(&needed.items[--needed.count]);
+            if (!top->count) release_list(&needed.items[--needed.count]);
         } else if (VECTOR_PUSH(needed, foreign)) {
             foreign = (array_list){0};
         } else {

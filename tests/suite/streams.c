@@ -72,6 +72,27 @@ SAMPLED_TEST(arrays_move_between_streams_and_devices) {
     fr_stream_free(streams[2]);
 }
 
+/* Each stream reads its own last step and the other's. In quadratic time and memory, this would
+ * take minutes and tens of gigabytes. */
+TEST(a_long_lazy_loop_runs_between_two_streams) {
+    enum { STEPS = 50000 };
+    fr_stream *first = fr_device_stream(FR_CPU), *second = fr_stream_new(FR_CPU);
+    fr_scope scope = fr_scope_open();
+    fr_set_default_stream(first);
+    fr_array *x = fr_ones(FR_NONE, FR_INT32), *y = x;
+    for (int i = 0; i < STEPS; i++) {
+        fr_set_default_stream(second);
+        y = fr_maximum(y, x);
+        fr_set_default_stream(first);
+        x = fr_add(x, fr_sign(y));
+    }
+    fr_set_default_stream(NULL);
+    int64_t last = 0;
+    assert_ok(fr_item_int(fr_scope_close(scope, x), &last));
+    assert_int_equal(last, STEPS + 1);
+    fr_stream_free(second);
+}
+
 TEST(a_strided_view_moves_between_devices) {
     fr_array *view =
         evaluated(fr_slice(fr_transpose(fr_square(random_array(FR_SHAPE(9, 7), FR_INT16, WILD))),
