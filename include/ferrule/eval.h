@@ -76,6 +76,10 @@ FR_API fr_status fr_async_eval(fr_array *const *arrays, size_t count);
 /* Evaluates `a` and copies it, row-major, to `destination`. `bytes` must equal fr_nbytes(a). */
 FR_API fr_status fr_read(fr_array *a, void *destination, size_t bytes);
 
+/* The elements of `a` without a copy, if it has been evaluated and lies row-major in host memory;
+ * otherwise NULL. They stay valid for as long as the caller holds `a`, and must not be changed. */
+FR_API const void *fr_host_data(fr_array *a);
+
 /* Evaluates a real array of one element and converts it, as fr_astype would. */
 FR_API fr_status fr_item_float(fr_array *a, double *value);
 FR_API fr_status fr_item_int(fr_array *a, int64_t *value);

@@ -14,7 +14,7 @@ static int by_name(const void *first, const void *second) {
 }
 
 static const stored_tensor *find(const fr_checkpoint *c, const char *name) {
-    if (!fr_checkpoint_count(c) || !name) return NULL;
+    if (!c || !c->tensors.items || !name) return NULL;
     stored_tensor key = {.name = (char *)name};
     return bsearch(&key, c->tensors.items, c->tensors.count, sizeof key, by_name);
 }

@@ -57,7 +57,7 @@ static zip_int64_t answer(writer *w, fr_status status, zip_int64_t result) {
 }
 
 static void start_member(writer *w, fr_array *a) {
-    free(w->elements.data);
+    free(w->elements.buffer);
     w->elements = (pieces){.array = a};
     w->header = npy_header_of(a);
     w->unread = w->header.bytes;
@@ -172,7 +172,7 @@ fr_status npz_write(FILE *file, fr_contents contents) {
     /* Zip's earliest date, so that equal arrays give equal files. */
     writer w = {file, .date = mktime(&(struct tm){.tm_year = 80, .tm_mday = 1, .tm_isdst = -1})};
     fr_status status = write_archive(&w, contents, members);
-    free(w.elements.data);
+    free(w.elements.buffer);
     free(members);
     return status;
 }

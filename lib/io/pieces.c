@@ -1,4 +1,5 @@
-/* A piece is a slice of the array as it is, since flattening a strided view would copy it whole. */
+/* An array that lies in order in host memory is one piece. Of any other, a piece is a slice of the
+ * array as it is, since flattening a strided view would copy it whole. */
 #include "pieces.h"
 
 #include "../support.h"
@@ -37,15 +38,21 @@ static fr_status read_rows(pieces *p) {
     }
     p->bytes = (size_t)(rows * row) * fr_dtype_size(dtype);
     p->done += rows * row;
-    if (axes == 0) return fr_read(p->array, p->data, p->bytes);
-    return read_slice(p->array, (fr_ints){start, axes}, (fr_ints){stop, axes}, dtype, p->data);
+    if (axes == 0) return fr_read(p->array, p->buffer, p->bytes);
+    return read_slice(p->array, (fr_ints){start, axes}, (fr_ints){stop, axes}, dtype, p->buffer);
 }
 
 fr_status next_piece(pieces *p) {
     p->bytes = 0;
     if (p->done == fr_size(p->array)) return FR_OK;
-    if (!p->data) p->data = malloc(MIN(fr_nbytes(p->array), PIECE_BYTES));
-    return p->data ? read_rows(p) : out_of_memory();
+    if ((p->data = fr_host_data(p->array))) {
+        p->bytes = fr_nbytes(p->array);
+        p->done = fr_size(p->array);
+        return FR_OK;
+    }
+    if (!p->buffer) p->buffer = malloc(MIN(fr_nbytes(p->array), PIECE_BYTES));
+    p->data = p->buffer;
+    return p->buffer ? read_rows(p) : out_of_memory();
 }
 
 fr_status write_failure(void) {
@@ -63,6 +70,6 @@ fr_status write_elements(FILE *file, fr_array *a) {
         status = next_piece(&p);
         if (status == FR_OK) status = write_bytes(file, p.data, p.bytes);
     } while (status == FR_OK && p.bytes);
-    free(p.data);
+    free(p.buffer);
     return status;
 }

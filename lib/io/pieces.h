@@ -9,12 +9,13 @@
 /* Copies out a[start:stop] as `dtype`. The rest of `a` is not touched, wherever it lies. */
 fr_status read_slice(fr_array *a, fr_ints start, fr_ints stop, fr_dtype dtype, void *destination);
 
-/* A walk in row-major order. Start with {.array = a}, and free `data` at the end. */
+/* A walk in row-major order. Start with {.array = a}, and free `buffer` at the end. */
 typedef struct pieces {
     fr_array *array;
     int64_t done; /* elements */
-    char *data;
-    size_t bytes; /* in the latest piece; 0 after the last */
+    char *buffer;
+    const char *data; /* the latest piece */
+    size_t bytes;     /* 0 after the last */
 } pieces;
 
 fr_status next_piece(pieces *p);

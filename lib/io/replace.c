@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 40 };
+enum { MAX_LINKS = 40, WORTH_RESERVING = 1 << 20 };
 
 static int folder_length(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -60,7 +60,7 @@ static void inherit_access(int descriptor, const struct stat *old) {
     fchmod(descriptor, mode);
 }
 
-fr_status replacement_start(replacement *r, const char *path) {
+fr_status replacement_start(replacement *r, const char *path, size_t bytes) {
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (exists && !S_ISREG(old.st_mode)) {
@@ -72,6 +72,8 @@ fr_status replacement_start(replacement *r, const char *path) {
     TRY(follow_links(path, r->target));
     TRY(create_temporary(r, exists ? S_IRUSR | S_IWUSR : DEFFILEMODE));
     if (exists) inherit_access(fileno(r->file), &old);
+    /* Only for speed: if there is no room, a write will say so. */
+    if (bytes >= WORTH_RESERVING) fallocate(fileno(r->file), FALLOC_FL_KEEP_SIZE, 0, (off_t)bytes);
     return FR_OK;
 }
 

@@ -14,8 +14,9 @@ typedef struct replacement {
     char buffer[64 << 10];
 } replacement;
 
-/* `r` starts zeroed, and must be given to replacement_finish even after a failure. */
-fr_status replacement_start(replacement *r, const char *path);
+/* `r` starts zeroed, and must be given to replacement_finish even after a failure. The file
+ * will have at least `bytes`. */
+fr_status replacement_start(replacement *r, const char *path, size_t bytes);
 
 /* Puts the file in place if `status` is FR_OK, and otherwise removes it. Returns the outcome. */
 fr_status replacement_finish(replacement *r, fr_status status);

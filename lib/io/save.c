@@ -40,6 +40,12 @@ static fr_status prepare(fr_contents c) {
     return status;
 }
 
+static size_t least_bytes(fr_contents c) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < c.count; i++) bytes += fr_nbytes(c.arrays[i].array);
+    return c.format == FR_NPZ_COMPRESSED ? 0 : bytes;
+}
+
 static fr_status write_prepared(FILE *file, fr_contents c) {
     if (c.format == FR_SAFETENSORS) return safetensors_write(file, c);
     return c.format == FR_NPY ? npy_write(file, c.arrays[0].array) : npz_write(file, c);
@@ -57,7 +63,7 @@ fr_status fr_save_contents(const char *path, fr_contents contents) {
     TRY(prepare(contents));
     replacement *r = new_items(1, sizeof *r);
     if (!r) return FR_ERROR_MEMORY;
-    fr_status status = replacement_start(r, path);
+    fr_status status = replacement_start(r, path, least_bytes(contents));
     if (status == FR_OK) status = write_prepared(r->file, contents);
     status = replacement_finish(r, status);
     free(r);

@@ -11,10 +11,19 @@ static bool is_row_major(fr_array *a) {
     return true;
 }
 
+static size_t byte_offset(fr_array *a) {
+    return a->strided ? (size_t)node_parameters(a)[0] * dtypes[a->dtype].size : 0;
+}
+
+const void *fr_host_data(fr_array *a) {
+    if (!a || node_state_of(a) != NODE_READY || !fr_size(a)) return NULL;
+    if (a->buffer->device->id != FR_CPU || !is_row_major(a)) return NULL;
+    return (const char *)a->buffer->memory + byte_offset(a);
+}
+
 /* Copies out an evaluated array that lies in its buffer in row-major order. */
 static fr_status download(fr_array *a, void *destination) {
-    size_t offset = a->strided ? (size_t)node_parameters(a)[0] * dtypes[a->dtype].size : 0;
-    address from = {a->buffer->memory, offset};
+    address from = {a->buffer->memory, byte_offset(a)};
     return a->buffer->device->download(destination, from, fr_nbytes(a));
 }
 

@@ -80,6 +80,17 @@ SAMPLED_TEST(views_are_saved_without_a_second_copy) {
     }
 }
 
+TEST(host_data_is_only_for_dense_values_on_the_cpu) {
+    fr_array *a = fr_reshape(fr_arange(0, 6, 1, FR_INT32), FR_SHAPE(3, 2));
+    fr_array *views[] = {fr_slice_axis(a, 0, 1, 3), fr_transpose(a), fr_slice_axis(a, 0, 0, 0)};
+    assert_null(fr_host_data(views[0]));
+    assert_ok(fr_eval_all(views, LENGTH(views)));
+    assert_int_equal(fr_device_of(views[0]), device_under_test());
+    const int32_t *data = fr_host_data(views[0]);
+    assert_true(device_under_test() == FR_CPU ? data && data[0] == 2 && data[3] == 5 : !data);
+    assert_true(!fr_host_data(views[1]) && !fr_host_data(views[2]) && !fr_host_data(NULL));
+}
+
 TEST(names_and_metadata) {
     const char *path = formatted("%s.npz", new_path());
     fr_named_array arrays[] = {{"é/層\"😀", noise(FR_SHAPE(3), FR_INT8)},
