@@ -88,7 +88,8 @@ def declarations(module: ModuleType) -> Iterator[str]:
         if isinstance(value, ModuleType):
             yield f"from . import {name} as {name}"
         elif isinstance(value, type):
-            yield f"class {name}:\n" + textwrap.indent("\n".join(members(value)), "    ")
+            bases = ", ".join(base.__name__ for base in value.__bases__)
+            yield f"class {name}({bases}):\n" + textwrap.indent("\n".join(members(value)), "    ")
         elif callable(value):
             yield define(name, *split_doc(value))
         else:

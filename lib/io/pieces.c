@@ -11,15 +11,14 @@ enum { PIECE_BYTES = 512 << 10 };
 
 fr_status read_slice(fr_array *a, fr_ints start, fr_ints stop, fr_dtype dtype, void *destination) {
     /* Sliced on another device, the whole array would be moved there first. */
-    fr_stream *previous = fr_default_stream();
-    if (!previous) return fr_last_status();
-    bool elsewhere = fr_stream_device(previous) != fr_device_of(a);
-    if (elsewhere) TRY(fr_set_default_device(fr_device_of(a)));
+    fr_stream *stream = fr_default_stream();
+    if (fr_stream_device(stream) != fr_device_of(a)) stream = fr_device_stream(fr_device_of(a));
+    fr_stream *previous = fr_set_default_stream(stream);
     fr_scope scope = fr_scope_open();
     fr_array *slice = fr_astype(fr_slice(a, start, stop, FR_NONE), dtype);
     fr_status status = fr_read(slice, destination, fr_nbytes(slice));
     fr_scope_close(scope, NULL);
-    if (elsewhere) fr_set_default_stream(previous);
+    fr_set_default_stream(previous);
     return status;
 }
 

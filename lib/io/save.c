@@ -41,7 +41,7 @@ static fr_status prepare(fr_contents c) {
 }
 
 static size_t least_bytes(fr_contents c) {
-    size_t bytes = 0;
+    size_t bytes = c.format == FR_NPY ? npy_header_of(c.arrays[0].array).length : 0;
     for (size_t i = 0; i < c.count; i++) bytes += fr_nbytes(c.arrays[i].array);
     return c.format == FR_NPZ_COMPRESSED ? 0 : bytes;
 }

@@ -159,6 +159,11 @@ bool add_dtypes(PyObject *module);
 fr_stream *stream_from(PyObject *object);
 bool add_streams(PyObject *module);
 
+/* ---- ops/files.c and ops/printing.c ---- */
+
+bool add_load_error(PyObject *module);
+bool add_print_options(PyObject *module);
+
 /* ---- table.c ---- */
 
 bool add_rows(PyObject *module);

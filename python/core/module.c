@@ -65,7 +65,8 @@ PyMODINIT_FUNC PyInit_core(void) {
     PyObject *module = PyModule_Create(&definition);
     if (module && PyModule_AddStringConstant(module, "__version__", FR_VERSION) == 0 &&
         PyModule_AddObjectRef(module, "newaxis", Py_None) == 0 && add_numbers(module) &&
-        add_dtypes(module) && add_streams(module) && add_array_class(module) && add_rows(module))
+        add_dtypes(module) && add_streams(module) && add_load_error(module) &&
+        add_print_options(module) && add_array_class(module) && add_rows(module))
         return module;
     Py_XDECREF(module);
     return NULL;

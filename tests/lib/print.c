@@ -1,4 +1,4 @@
-/* Arrays as text. tests/core/test_files.py compares more shapes with a plain model. */
+/* Arrays as text. */
 #include "files.h"
 
 #include <math.h>
