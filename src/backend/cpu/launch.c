@@ -261,7 +261,10 @@ static int64_t count_parts(const launch *l, int64_t tasks, int64_t points) {
     int64_t bytes = p->dot_count * points * (int64_t)sizeof(float) +
                     p->reduction_count * l->tile_shape[l->row_axis] * 2 * (int64_t)sizeof(scalar);
     if (bytes) most = MIN(most, SHARED_BYTES / (l->batches * bytes));
-    return MAX(MIN(ceil_div(tasks, l->batches), most), 1);
+    int64_t total = l->batches * MIN(ceil_div(tasks, l->batches), most), threads = pool_threads();
+    if (total > threads)
+        total -= total % threads; /* a few more tasks would take a whole further round */
+    return MAX(total / l->batches, 1);
 }
 
 static int64_t cost_of(const launch *l) {
