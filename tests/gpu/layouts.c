@@ -28,3 +28,7 @@ TEST_WITH(every_variant_agrees_with_the_cpu, IN_SAMPLE | EVERY_SHARD) {
         if (is_my_turn(i) && (formulas[i].flags & SAMPLED || !is_sample()))
             check_formula(&formulas[i]);
 }
+
+TEST(a_long_batch_of_products_takes_several_calls) {
+    check_formula(&(formula){"long batch", fr_matmul, FR_FLOAT64, {70001, 2, 3}, {70001, 3, 2}, 0});
+}

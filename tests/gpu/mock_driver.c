@@ -16,6 +16,7 @@ DRIVER_FUNCTIONS(PROTOTYPE)
 enum { INVALID_IMAGE = 200, CAPABILITY = 90, MULTIPROCESSORS = 132 };
 
 mock_counts mock_seen;
+int mock_failing_launch = -1;
 static bool capturing;
 static void *const handle = &mock_seen; /* any that is not null */
 
@@ -100,7 +101,7 @@ int cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **p
                      void **extra) {
     mock_seen.launches += !capturing;
     mock_seen.early_launches += !capturing && config->numAttrs > 0;
-    return CUDA_SUCCESS;
+    return mock_seen.launches == mock_failing_launch ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }
 
 int cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {

@@ -10,4 +10,7 @@ typedef struct mock_counts {
 
 extern mock_counts mock_seen;
 
+/* The launch that makes mock_seen.launches reach this number runs out of memory. */
+extern int mock_failing_launch;
+
 #endif

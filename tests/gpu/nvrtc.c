@@ -48,6 +48,16 @@ TEST(a_plan_earns_its_graph_and_is_patched_where_it_changes) {
     assert_memory_equal(&mock_seen, &((mock_counts){.patches = 1, .replays = 1}), sizeof mock_seen);
 }
 
+TEST(a_run_that_stops_part_way_is_not_run_again) {
+    use_the_mock();
+    fr_array *w = random_array(FR_SHAPE(32, 32), FR_FLOAT32, COARSE);
+    fr_array *y = fr_matmul(w, fr_matmul(w, random_array(FR_SHAPE(32), FR_FLOAT32, COARSE)));
+    mock_failing_launch = 2;
+    for (int i = 0; i < 2; i++) assert_fails(fr_eval(y), FR_ERROR_MEMORY, "cuLaunchKernelEx");
+    mock_failing_launch = -1;
+    assert_int_equal(mock_seen.launches, 2);
+}
+
 TEST(attention_over_a_growing_cache_compiles_nothing) {
     use_the_mock();
     fr_array *cache = random_array(FR_SHAPE(8, 2048, 64), FR_BFLOAT16, COARSE);

@@ -107,7 +107,7 @@ static fr_status choose_algorithm(product *p, const kernel *k) {
 
 static fr_status describe_product(product *p, const kernel *k) {
     const blas_gemm *g = &p->gemm;
-    if (MAX(MAX(g->m, g->n), MAX(g->k, g->batch)) > INT32_MAX)
+    if (MAX(MAX(g->m, g->n), g->k) > INT32_MAX)
         return fr_fail(FR_ERROR_VALUE, "matmul: on CUDA, each dimension must be below 2^31");
     TRY(describe_operation(p));
     for (int i = 0; i < 3; i++) TRY(describe_layout(p, i));

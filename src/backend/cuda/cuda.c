@@ -8,6 +8,7 @@
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/cublas.h"
 #include "backend/cuda/driver.h"
+#include "backend/gpu/failure.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +23,9 @@ struct fence {
     CUevent event;
     int64_t *faults; /* pinned host memory, which kernels write directly */
     size_t fault_count, fault_capacity;
+    /* Of a run that stopped part-way. It may have overwritten inputs, so submit cannot report it:
+     * that would invite another try. */
+    failure failure;
 };
 
 struct queue {
@@ -45,7 +49,7 @@ struct routine {
     CUgraph graph;
     CUgraphExec executable;
     int calm_runs; /* in a row, in which a graph would have needed only patches */
-    int patience;  /* how many of those earn a graph; it doubles when one is thrown away */
+    int patience;  /* how many of those earn a graph; it doubles when one is wasted */
     int replays;   /* of this graph, counted up to MAX_PATIENCE */
 };
 
@@ -102,6 +106,7 @@ static fr_status clear_faults(fence *f, size_t fault_count) {
 
 /* A failure counts as done, so that fence_finish reports it. */
 static bool fence_done(fence *f) {
+    if (f->failure.status != FR_OK) return true;
     driver_enter();
     CUresult result = driver->cuEventQuery(f->event);
     driver_leave(FR_OK);
@@ -109,6 +114,7 @@ static bool fence_done(fence *f) {
 }
 
 static fr_status fence_finish(fence *f, int64_t *faults) {
+    TRY(failure_report(&f->failure));
     driver_enter();
     TRY(driver_leave(DRIVER(cuEventSynchronize, f->event)));
     if (f->fault_count) memcpy(faults, f->faults, f->fault_count * sizeof *faults);
@@ -187,7 +193,8 @@ static fr_status launch_steps(routine *r, bool capturing) {
 static void drop_graph(routine *r) {
     if (r->executable) driver->cuGraphExecDestroy(r->executable);
     if (r->graph) driver->cuGraphDestroy(r->graph);
-    if (r->graph) r->patience = r->replays < MAX_PATIENCE ? MIN(2 * r->patience, MAX_PATIENCE) : 1;
+    if (r->calm_runs > r->patience)
+        r->patience = r->replays < MAX_PATIENCE ? MIN(2 * r->patience, MAX_PATIENCE) : 1;
     r->executable = NULL;
     r->graph = NULL;
     r->calm_runs = r->replays = 0;
@@ -295,10 +302,8 @@ static fr_status run(routine *r, const bindings *b, fence **result) {
     fr_status status =
         r->executable ? DRIVER(cuGraphLaunch, r->executable, q->stream) : launch_steps(r, false);
     if (status == FR_OK) status = DRIVER(cuEventRecord, f->event, q->stream);
-    if (status != FR_OK) {
-        driver->cuStreamSynchronize(q->stream); /* no fence will cover what did start */
-        return status;
-    }
+    failure_keep(&f->failure, status);
+    if (status != FR_OK) driver->cuStreamSynchronize(q->stream);
     q->submitted++;
     *result = f;
     return FR_OK;

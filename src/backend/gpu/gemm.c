@@ -1,5 +1,8 @@
 #include "backend/gpu/gemm.h"
 
+/* A library may put the batch on a short axis of its grid. */
+enum { MAX_BATCH = 65535 };
+
 /* The longest batch axis that runs forward in both factors. */
 static int choose_batch_axis(const kernel *k) {
     int best = NO_VALUE;
@@ -32,12 +35,12 @@ static blas_matrix describe_matrix(const kernel *k, int slot, int down, int acro
 
 blas_gemm describe_gemm(const kernel *k) {
     int m = k->rank - 3, n = m + 1, depth = m + 2, axis = choose_batch_axis(k);
-    int64_t batch = axis == NO_VALUE ? 1 : k->shape[axis];
+    int64_t length = axis == NO_VALUE ? 1 : k->shape[axis], pieces = ceil_div(length, MAX_BATCH);
     return (blas_gemm){.m = k->shape[n],
                        .n = k->shape[m],
                        .k = k->shape[depth],
-                       .batch = batch,
-                       .calls = kernel_points(k, 0, m) / batch,
+                       .batch = ceil_div(length, pieces),
+                       .calls = kernel_points(k, 0, m) / length * pieces,
                        .batch_axis = axis,
                        .matrices = {describe_matrix(k, 1, n, depth, axis),
                                     describe_matrix(k, 0, depth, m, axis),
@@ -50,9 +53,12 @@ address gemm_address(const step *s, const blas_gemm *g, int matrix, int64_t call
     const memory_access *a = &k->accesses[slot];
     int64_t offset = s->offsets[slot];
     for (int axis = k->rank - 4; axis >= 0; axis--) {
-        if (axis == g->batch_axis) continue;
-        offset += call % k->shape[axis] * a->strides[axis] * dtypes[a->dtype].size;
-        call /= k->shape[axis];
+        /* All calls have the same batch, so the last may redo a few products. */
+        int64_t stride = axis == g->batch_axis ? g->batch : 1,
+                calls = ceil_div(k->shape[axis], stride);
+        int64_t start = MIN(call % calls * stride, k->shape[axis] - stride);
+        offset += start * a->strides[axis] * dtypes[a->dtype].size;
+        call /= calls;
     }
     return (address){s->pointers[a->buffer], offset};
 }

@@ -1,13 +1,13 @@
 #include "backend/gpu/registry.h"
 
 #include "backend/gpu/disk_cache.h"
+#include "backend/gpu/failure.h"
 #include "backend/gpu/print.h"
 #include "base/memory.h"
 #include "base/pool.h"
 #include "kernel/counters.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { BUCKETS = 1024, MAX_IDLE = 1024, WRITES_PER_TRIM = 256 };
@@ -118,8 +118,8 @@ void pipeline_release(pipeline *p) {
 /* Errors belong to a thread, so the first is carried back to the caller's. */
 typedef struct batch {
     pipeline *const *pipelines;
-    _Atomic fr_status status;
-    char message[1024];
+    atomic_bool failed;
+    failure first;
 } batch;
 
 static bool load_from_disk(const pipeline *p, XXH128_hash_t key, void **function) {
@@ -157,10 +157,9 @@ static fr_status build(pipeline *p) {
 static void build_task(void *context, int64_t index, int worker) {
     (void)worker;
     batch *b = context;
-    if (b->pipelines[index]->function || b->status != FR_OK) return;
-    fr_status status = build(b->pipelines[index]), none = FR_OK;
-    if (status != FR_OK && atomic_compare_exchange_strong(&b->status, &none, status))
-        snprintf(b->message, sizeof b->message, "%s", fr_last_error());
+    if (b->pipelines[index]->function || b->failed) return;
+    fr_status status = build(b->pipelines[index]);
+    if (status != FR_OK && !atomic_exchange(&b->failed, true)) failure_keep(&b->first, status);
 }
 
 fr_status pipelines_build(pipeline *const *pipelines, size_t pipeline_count) {
@@ -171,5 +170,5 @@ fr_status pipelines_build(pipeline *const *pipelines, size_t pipeline_count) {
     pthread_mutex_lock(&registry.building);
     pool_run(build_task, &b, (int64_t)(pipeline_count - first));
     pthread_mutex_unlock(&registry.building);
-    return b.status == FR_OK ? FR_OK : fr_fail(b.status, "%s", b.message);
+    return failure_report(&b.first);
 }

@@ -1,6 +1,7 @@
 /* The OpenCL device. A run enqueues its steps in order, and then the event that is its fence. */
 #include "backend/backends.h"
 
+#include "backend/gpu/failure.h"
 #include "backend/opencl/clblast.h"
 
 #include <pthread.h>
@@ -13,6 +14,9 @@ struct fence {
     void *device_faults;
     int64_t *faults;
     size_t fault_count, fault_capacity;
+    /* Of a run that stopped part-way. It may have overwritten inputs, so submit cannot report it:
+     * that would invite another try. */
+    failure failure;
 };
 
 struct queue {
@@ -71,12 +75,14 @@ static fr_status reserve_faults(fence *f, size_t fault_count) {
 
 /* A failure counts as done, so that fence_finish reports it. */
 static bool fence_done(fence *f) {
+    if (f->failure.status != FR_OK) return true;
     cl_int state = CL_COMPLETE;
     opencl->clGetEventInfo(f->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
     return state <= CL_COMPLETE;
 }
 
 static fr_status fence_finish(fence *f, int64_t *faults) {
+    TRY(failure_report(&f->failure));
     fr_status status = OPENCL(clWaitForEvents, 1, &f->event);
     opencl->clReleaseEvent(f->event);
     if (status == FR_OK && f->fault_count)
@@ -135,11 +141,8 @@ static fr_status submit(routine *r, const bindings *b, bool wait_next, fence **r
     fence *f = &q->fences[q->submitted % MAX_FENCES];
     TRY(reserve_faults(f, b->fault_count));
     TRY(gpu_routine_bind(&r->base, b, f->device_faults, q->scratch));
-    fr_status status = enqueue_run(r, f);
-    if (status != FR_OK) {
-        opencl->clFinish(q->commands); /* no fence will cover what did start */
-        return status;
-    }
+    failure_keep(&f->failure, enqueue_run(r, f));
+    if (f->failure.status != FR_OK) opencl->clFinish(q->commands);
     opencl->clFlush(q->commands);
     q->submitted++;
     *result = f;
