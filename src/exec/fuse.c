@@ -7,7 +7,12 @@
 
 #include "exec/draft.h"
 
-enum { MAX_PIECES = 8 }; /* in one kernel, leaving it room to compute them */
+enum {
+    MAX_PIECES = 8, /* in one kernel, leaving it room to compute them */
+    /* A view of at most this fraction of an array of at least this size is a sliver. */
+    SLIVER_FRACTION = 8,
+    SLIVER_BASE = 1 << 14,
+};
 
 /* A pending use. */
 typedef struct demand {
@@ -19,6 +24,7 @@ typedef struct needs {
     int32_t users;        /* entries that have it as an input */
     int32_t first_reader; /* 1 + the earliest step that has it as an operand, or 0 */
     bool apart;           /* it must be stored by a kernel of its own */
+    bool updated;         /* a later update would overwrite it, were it not for other users */
 } needs;
 
 typedef struct fusion {
@@ -124,6 +130,7 @@ static fr_status add_update(fusion *f, int32_t e) {
     const tape *t = f->tape;
     int32_t old = entry_input(t, e, 0), part = entry_input(t, e, 1), index = 0;
     bool may_read_old = f->needs[old].users > 1 && !(entry_at(t, old)->flags & ENTRY_HELD);
+    f->needs[old].updated |= may_read_old;
     f->needs[part].apart |= may_read_old && entry_at(t, part)->input_count;
     if (t->fuse && !may_read_old && entry_at(t, part)->op == OP_CONCAT && is_private(f, part)) {
         TRY(add_pieces(f, e, part, 0));
@@ -239,9 +246,17 @@ static fr_status store_entry(fusion *f, int32_t e) {
     return done ? FR_OK : add_kernel(f, e, stands_alone);
 }
 
-/* A view is worth copying only if that spares computing most of what lies beneath it. */
-static bool is_worth_aliasing(const tape *t, alias a) {
+/* A sliver is copied sooner than left to keep a large array alive, or from being updated in place.
+ */
+static bool is_sliver(const tape *t, int32_t view, int32_t base) {
+    return entry_size(t, base) >= SLIVER_BASE &&
+           entry_size(t, view) <= entry_size(t, base) / SLIVER_FRACTION;
+}
+
+/* Any other view is worth copying only if that spares computing part of what lies beneath it. */
+bool is_worth_aliasing(const tape *t, alias a) {
     if (a.base < 0 || entry_size(t, a.entry) >= entry_size(t, a.base)) return true;
+    if (is_sliver(t, a.entry, a.base)) return false;
     const entry *base = entry_at(t, a.base);
     bool elementwise = base->op == OP_CONSTANT || base->op == OP_IOTA || base->op == OP_APPLY ||
                        base->op == OP_CAST;
@@ -261,7 +276,7 @@ static fr_status try_to_alias(fusion *f, int32_t e) {
 
 static fr_status decide(fusion *f, int32_t e) {
     const entry *item = entry_at(f->tape, e);
-    const needs *n = &f->needs[e];
+    needs *n = &f->needs[e];
     uint8_t *role = &f->schedule->roles[e];
     if (item->flags & (ENTRY_ROOT | ENTRY_HELD)) *role |= ROLE_KEPT;
     if (item->flags & ENTRY_LEAF_LAYOUT) *role &= ~ROLE_KEPT;
@@ -269,6 +284,11 @@ static fr_status decide(fusion *f, int32_t e) {
     /* Were it fused through every time, a loop that builds on it would take quadratic time. */
     bool needed_again = *role & ROLE_KEPT && item->flags & ENTRY_FUSED_BEFORE;
     bool wanted = item->flags & ENTRY_ROOT || needed_again;
+    if (item->op == OP_VIEW && !(item->flags & ENTRY_EMPTY) &&
+        (n->demand_count || *role & ROLE_KEPT)) {
+        int32_t base = entry_input(f->tape, e, 0);
+        n->apart |= f->needs[base].updated && is_sliver(f->tape, e, base);
+    }
     bool needs_memory = n->first_reader || n->apart || *role & ROLE_PINNED;
     if (!needs_memory && wanted && item->op == OP_VIEW) {
         TRY(try_to_alias(f, e));

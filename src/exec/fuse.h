@@ -25,6 +25,8 @@ typedef struct schedule {
 /* Fills an empty schedule, which must be freed even on failure. */
 fr_status fuse(const tape *t, const device_limits *limits, schedule *result);
 
+bool is_worth_aliasing(const tape *t, alias a);
+
 void schedule_free(schedule *s);
 
 #endif

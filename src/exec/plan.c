@@ -102,6 +102,7 @@ static fr_status remake_kernels(const plan *p, const tape *t, uint8_t *marks, ke
     for (size_t i = 0; i < p->schedule.aliases.count; i++) {
         alias a = p->schedule.aliases.items[i];
         if (a.base >= 0 && layout_through_views(t, a.entry).base != a.base) return FR_OK;
+        if (!is_worth_aliasing(t, a)) return FR_OK;
     }
     mark_changes(p, t, marks);
     planner context = planner_for(p, t);

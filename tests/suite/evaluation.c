@@ -118,6 +118,34 @@ SAMPLED_TEST(a_slice_update_costs_the_slice) {
     assert_identical(fr_take(cache, fr_int(7), 0), fr_exp(row));
 }
 
+TEST(naming_a_row_of_a_cache_does_not_make_its_update_copy) {
+    enum { ROWS = 1000, STEPS = 20 };
+    for (int when = 0; when < 3; when++) { /* the row is evaluated before, after, or never */
+        fr_array *cache = NULL;
+        fr_scope outer = fr_scope_open();
+        fr_assign(&cache, evaluated(fr_ones(FR_SHAPE(ROWS, WIDTH), FR_FLOAT32)));
+        fr_scope_close(outer, NULL);
+        fr_stats before = fr_get_stats();
+        for (int i = 0; i < STEPS; i++) {
+            fr_scope scope = fr_scope_open();
+            fr_array *row = fr_slice_axis(cache, 0, i, i + 1);
+            if (when == 0) evaluated(row);
+            fr_assign(&cache, fr_slice_update(cache, fr_add(row, row), FR_INTS(i + 1),
+                                              FR_INTS(i + 2), FR_NONE));
+            fr_retain(row);
+            fr_scope_close(scope, NULL);
+            evaluated(cache);
+            scope = fr_scope_open();
+            if (when == 1) assert_int_equal(int_item(fr_max(row, FR_NONE, false)), 1 << i);
+            fr_scope_close(scope, NULL);
+            fr_release(row);
+        }
+        assert_true(stats_since(before).bytes_written < fr_nbytes(cache));
+        assert_int_equal(int_item(fr_max(cache, FR_NONE, false)), 1 << STEPS);
+        fr_release(cache);
+    }
+}
+
 TEST(a_buffer_that_anything_else_can_see_is_not_overwritten) {
     tensor t = random_tensor(case_rng(), FR_SHAPE(64, 64), FR_FLOAT32, SMOOTH);
     for (int i = 0; i < 10;
