@@ -32,8 +32,7 @@ sanitize:
 	@LSAN_OPTIONS=suppressions=$(CURDIR)/scripts/known_leaks.txt scripts/test.sh $(BUILD)-sanitize
 
 test-arm:
-	@scripts/setup.sh arm
-	@scripts/arm_sysroot.sh $(BUILD)-arm/sysroot
+	@scripts/setup.sh arm $(BUILD)-arm/sysroot
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)-arm CMAKE_FLAGS="--toolchain cmake/aarch64.cmake"
 	@scripts/test.sh $(BUILD)-arm
 

@@ -4,6 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 venv=${VENV:-.venv}
+libraries=(libsleef-dev libxxhash-dev libjansson-dev libzip-dev libpcre2-dev libutf8proc-dev
+    libcurl4-openssl-dev libcmocka-dev)
 
 system_packages() {
     if ! command -v dpkg-query >/dev/null; then
@@ -37,9 +39,8 @@ python_packages() {
 
 case ${1:-} in
 build)
-    system_packages gcc libc6-dev cmake ninja-build pkg-config ca-certificates \
-        libsleef-dev libxxhash-dev opencl-c-headers libclblast-dev \
-        libjansson-dev libzip-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libcmocka-dev
+    system_packages gcc libc6-dev cmake ninja-build pkg-config ca-certificates opencl-c-headers \
+        libclblast-dev "${libraries[@]}"
     ;;
 python)
     system_packages python3-dev
@@ -50,6 +51,7 @@ test)
     ;;
 arm)
     system_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+    scripts/arm_sysroot.sh "${2:?the folder for the arm64 libraries}" "${libraries[@]}"
     ;;
 lint)
     system_packages git clang-format clang-tidy shellcheck
