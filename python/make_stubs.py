@@ -16,7 +16,7 @@ IMPORTS = """\
 import os
 import pathlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import IO, Any, BinaryIO, ClassVar, Literal, TypeAlias
+from typing import IO, Any, BinaryIO, ClassVar, Literal, SupportsIndex, TypeAlias
 
 from typing_extensions import Buffer
 """
@@ -77,7 +77,7 @@ def members(cls: type) -> Iterator[str]:
         elif inspect.isdatadescriptor(member) and not name.startswith("_"):
             kind, prose = prose.split(": ", 1)
             yield "@property\n" + define(name, f"(self) -> {kind}", prose)
-        elif callable(member) and signature:
+        elif callable(member) and signature and name not in SLOTS:
             yield define(name, re.sub(r"^\(\w+(: \w+)?", "(self", signature), prose)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CORE = ["base", "scalar", "kernel", "backend", "graph", "exec", "ops", "transform"]
-CLIENTS = ["lib", "lib/io", "lib/llm", "cli", "python", "bench"]  # these see only the public headers
+CLIENTS = ["lib", "lib/io", "lib/llm", "cli", "python", "bench"]  # public headers only
 LAYERS = ["include", *(f"src/{name}" for name in CORE), *CLIENTS, "tests"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

@@ -21,7 +21,8 @@ static const stored_tensor *find(const fr_checkpoint *c, const char *name) {
 
 static fr_status sort_tensors(fr_checkpoint *c, const char *parts) {
     stored_tensor *tensors = c->tensors.items;
-    if (tensors) qsort(tensors, c->tensors.count, sizeof *tensors, by_name);
+    if (!tensors) return FR_OK;
+    qsort(tensors, c->tensors.count, sizeof *tensors, by_name);
     for (size_t i = 1; i < c->tensors.count; i++)
         if (by_name(&tensors[i - 1], &tensors[i]) == 0)
             return fr_fail(FR_ERROR_FORMAT, "%s: tensor %s is in two %s", c->path, tensors[i].name,
