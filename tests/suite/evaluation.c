@@ -258,3 +258,45 @@ TEST(a_stencil_is_not_fused_without_bound) {
     assert_in_range(cost_of(y).kernels_launched, 1, LEVELS);
     assert_values(y, FR_SHAPE(3), FR_INT32, VALUES(LEVELS, LEVELS + 1, LEVELS + 2));
 }
+
+/* Its kernels depend on the lengths: on whether the reshape has strides, on whether the sine is
+ * worth repeating, and on whether the product is a gemv. */
+static fr_array *sensitive_formula(fr_array *x, fr_array *row, fr_array *square) {
+    fr_scope scope = fr_scope_open();
+    fr_array *scrambled = fr_reshape(fr_transpose(fr_exp(x)), fr_shape(x));
+    fr_array *y = fr_add(fr_multiply(scrambled, fr_sin(row)), fr_matmul(x, square));
+    return fr_scope_close(scope, fr_softmax(y, FR_AXES(-1)));
+}
+
+TEST(a_plan_does_not_depend_on_the_lengths_that_came_before) {
+    const int64_t shapes[][2] = {{4, 4},    {4, 8},   {3, 5}, {4, 2000},
+                                 {3, 1999}, {40, 40}, {4, 4}, {2, 7}};
+    for (int i = 0; i < LENGTH(shapes); i++) {
+        fr_array *results[2];
+        uint64_t kernels[2];
+        fr_array *x = smooth(FR_SHAPE(shapes[i][0], shapes[i][1])),
+                 *row = smooth(FR_SHAPE(shapes[i][1]));
+        fr_array *square = smooth(FR_SHAPE(shapes[i][1], shapes[i][1]));
+        fr_stream *fresh = fr_stream_new(fr_stream_device(fr_default_stream()));
+        for (int is_fresh = 0; is_fresh <= 1; is_fresh++) {
+            fr_stream *before = fr_set_default_stream(is_fresh ? fresh : fr_default_stream());
+            results[is_fresh] = sensitive_formula(x, row, square);
+            kernels[is_fresh] = cost_of(results[is_fresh]).kernels_launched;
+            fr_set_default_stream(before);
+        }
+        fr_stream_free(fresh);
+        assert_int_equal(kernels[0], kernels[1]);
+        assert_identical(results[0], results[1]);
+    }
+}
+
+TEST(an_update_computed_from_its_own_array_costs_the_slice) {
+    fr_scope scope = fr_scope_open();
+    fr_array *cache = smooth(FR_SHAPE(1000, 256));
+    fr_array *mean = fr_mean(cache, FR_AXES(0), true);
+    fr_array *expected = evaluated(fr_retain(fr_mean(cache, FR_AXES(0), true)));
+    cache = fr_scope_close(scope, fr_slice_update(cache, mean, FR_INTS(7), FR_INTS(8), FR_NONE));
+    assert_int_equal(cost_of(cache).bytes_written, 2 * fr_nbytes(expected));
+    assert_identical(fr_slice_axis(cache, 0, 7, 8), expected);
+    fr_release(expected);
+}
