@@ -79,6 +79,9 @@ FR_API fr_array *fr_ones(fr_ints shape, fr_dtype dtype);
  * `step` and count in int64; float64 counts in float64, and other floats in float32. */
 FR_API fr_array *fr_arange(double start, double stop, double step, fr_dtype dtype);
 
+/* The same in int64, exact beyond 2^53. */
+FR_API fr_array *fr_arange_int64(int64_t start, int64_t stop, int64_t step);
+
 /* `count` evenly spaced values from `start` to `stop`, which is left out unless `endpoint`. Integer
  * dtypes truncate. */
 FR_API fr_array *fr_linspace(double start, double stop, int64_t count, bool endpoint,

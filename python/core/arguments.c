@@ -117,6 +117,9 @@ bool convert_argument(const parameter *p, PyObject *object, PyObject *beside, sc
         return (v->array = operand_from(object, beside));
     case KIND_ARRAYS: return convert_arrays(object, false, memory, v);
     case KIND_OPERANDS: return convert_arrays(object, true, memory, v);
+    case KIND_ONE_OR_MORE_ARRAYS:
+        if ((v->is_one = is_array(object))) object = keep(memory, PyTuple_Pack(1, object));
+        return object && convert_arrays(object, false, memory, v);
     case KIND_INTEGER:
         if (!integer_from(object, &v->integer)) return false;
         v->axis = v->integer > INT_MAX ? INT_MAX : v->integer < INT_MIN ? INT_MIN : v->integer;

@@ -71,22 +71,25 @@ static void *name_the_argument(const signature *s, const parameter *p) {
     return NULL;
 }
 
-fr_array *check_axis_range(fr_array *result, const fr_array *a, fr_ints axes) {
-    for (int i = 0; i < axes.count; i++)
-        if ((axes.data[i] < -fr_ndim(a) || axes.data[i] >= fr_ndim(a)) && fr_check(result)) {
-            fr_fail(FR_ERROR_INDEX, "%s", fr_last_error());
-            return raise_error();
-        }
-    return result;
+/* Whether an argument names an axis that the first one lacks. */
+static bool has_bad_axis(const signature *s, const argument *v) {
+    if (!s->count || s->parameters[0].kind > KIND_ARRAYS) return false;
+    bool is_list = s->parameters[0].kind == KIND_ARRAYS;
+    int rank = fr_ndim(!is_list ? v[0].array : v[0].count ? v[0].arrays[0] : NULL);
+    for (int i = 1; i < s->count; i++) {
+        if (!s->parameters[i].is_axis) continue;
+        bool is_one = s->parameters[i].kind == KIND_INTEGER && v[i].object;
+        fr_ints axes = is_one ? (fr_ints){&v[i].integer, 1} : v[i].ints;
+        for (int k = 0; k < axes.count; k++)
+            if (axes.data[k] < -rank || axes.data[k] >= rank) return true;
+    }
+    return false;
 }
 
 static fr_array *run_op(const row *r, const argument *v) {
     if (r->unary) return r->unary(v[0].array);
     if (r->binary) return r->binary(v[0].array, v[1].array);
-    if (r->reduction) {
-        fr_array *result = r->reduction(v[0].array, v[1].ints, v[2].flag);
-        return check_axis_range(result, v[0].array, v[1].ints);
-    }
+    if (r->reduction) return r->reduction(v[0].array, v[1].ints, v[2].flag);
     if (!r->evaluates) return r->op(v);
     PyThreadState *thread = PyEval_SaveThread();
     fr_array *result = r->op(v);
@@ -102,7 +105,14 @@ static PyObject *convert_and_run(const signature *s, PyObject *const *matched, s
         if (!convert_argument(&s->parameters[i], matched[i], beside, memory, &v[i]))
             return name_the_argument(s, &s->parameters[i]);
     }
-    return s->row->function ? s->row->function(v) : wrap(run_op(s->row, v));
+    PyObject *result = s->row->function ? s->row->function(v) : wrap(run_op(s->row, v));
+    if (!result && PyErr_Occurred() == PyExc_ValueError && has_bad_axis(s, v)) {
+        PyObject *type, *value, *traceback;
+        PyErr_Fetch(&type, &value, &traceback);
+        PyErr_Restore(Py_NewRef(axis_error), value, traceback);
+        Py_DECREF(type);
+    }
+    return result;
 }
 
 static PyObject *run_on_stream(const signature *s, PyObject *const *matched, scratch *memory) {

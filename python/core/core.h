@@ -13,6 +13,9 @@
 
 /* ---- module.c ---- */
 
+/* Both a ValueError and an IndexError, as MLX raises now one and now the other. */
+extern PyObject *axis_error;
+
 /* Raises this thread's latest Ferrule error, and returns NULL. */
 void *raise_error(void);
 

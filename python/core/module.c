@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+PyObject *axis_error;
+
 static PyObject *exception_for(fr_status status) {
     switch (status) {
     case FR_ERROR_VALUE: return PyExc_ValueError;
@@ -40,6 +42,15 @@ void free_object(PyObject *self) {
     Py_DECREF(class);
 }
 
+static bool add_axis_error(PyObject *module) {
+    PyObject *bases = PyTuple_Pack(2, PyExc_ValueError, PyExc_IndexError);
+    if (!bases) return false;
+    axis_error = PyErr_NewExceptionWithDoc("ferrule.core.AxisError", "An axis is out of range.",
+                                           bases, NULL);
+    Py_DECREF(bases);
+    return PyModule_AddObjectRef(module, "AxisError", axis_error) == 0;
+}
+
 static bool add_numbers(PyObject *module) {
     static const struct {
         const char *name;
@@ -65,8 +76,9 @@ PyMODINIT_FUNC PyInit_core(void) {
     PyObject *module = PyModule_Create(&definition);
     if (module && PyModule_AddStringConstant(module, "__version__", FR_VERSION) == 0 &&
         PyModule_AddObjectRef(module, "newaxis", Py_None) == 0 && add_numbers(module) &&
-        add_dtypes(module) && add_streams(module) && add_load_error(module) &&
-        add_print_options(module) && add_array_class(module) && add_rows(module))
+        add_axis_error(module) && add_dtypes(module) && add_streams(module) &&
+        add_load_error(module) && add_print_options(module) && add_array_class(module) &&
+        add_rows(module))
         return module;
     Py_XDECREF(module);
     return NULL;

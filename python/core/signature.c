@@ -70,6 +70,7 @@ static void set_kind(parameter *p, span type, int stars) {
         {"array", KIND_ARRAY, KIND_ARRAYS},
         {"ArrayLike", KIND_OPERAND, KIND_OPERANDS},
         {"Sequence[array]", KIND_ARRAYS, KIND_OBJECT},
+        {"array | Sequence[array]", KIND_ONE_OR_MORE_ARRAYS, KIND_OBJECT},
         {"int", KIND_INTEGER, KIND_OBJECT},
         {"float", KIND_REAL, KIND_OBJECT},
         {"bool", KIND_FLAG, KIND_OBJECT},
@@ -102,6 +103,9 @@ static bool parse_parameter(span name, const char **at, PyObject *names, signatu
 
     parameter *p = &s->parameters[s->count++];
     set_kind(p, is(name, "self") && !type.length ? span_of("array") : type, stars);
+    bool is_integral = p->kind >= KIND_INTEGER && p->kind <= KIND_SPREAD_INTS;
+    p->is_axis = is_integral && (strncmp(name.start, "axis", 4) == 0 || is(name, "axes") ||
+                                 is(name, "source") || is(name, "destination"));
     if (type.length) append(typed, ": ", type);
     if (!(p->name = string_of(name))) return false;
     if (!fallback.length) return true;

@@ -11,14 +11,15 @@ typedef enum parameter_kind {
     KIND_OPERAND,
     KIND_ARRAYS,
     KIND_OPERANDS,
+    KIND_ONE_OR_MORE_ARRAYS,
     KIND_INTEGER,
+    KIND_SEQUENCE_OF_INTS,
+    KIND_INTS,
+    KIND_SPREAD_INTS,
     KIND_REAL,
     KIND_FLAG,
     KIND_TEXT,
     KIND_DTYPE,
-    KIND_SEQUENCE_OF_INTS,
-    KIND_INTS,
-    KIND_SPREAD_INTS,
     KIND_OBJECT,
 } parameter_kind;
 
@@ -26,7 +27,7 @@ typedef struct parameter {
     PyObject *name;     /* interned */
     PyObject *fallback; /* the default, or NULL */
     parameter_kind kind;
-    bool takes_none;
+    bool takes_none, is_axis;
 } parameter;
 
 typedef struct signature {

@@ -17,6 +17,7 @@
  *     array              an array                                    array
  *     ArrayLike          that, a number (weak) or a NumPy array      array
  *     Sequence[array]    a list or tuple of arrays                   arrays, count
+ *     array | Sequence[array]   that, or one (which sets is_one)     arrays, count
  *     int                anything with __index__                     integer; axis, as a C int
  *     float, bool, str                                               real, flag, text
  *     Dtype                                                          dtype
@@ -28,6 +29,7 @@
  *     *name: Ints        integers, or one sequence of them           ints
  *     *name: T           (or **name: T)                              object: a tuple (a dict)
  *
+ * An op that fails while a parameter named like an axis is out of range raises AxisError.
  * A parameter that is just `stream` is the default stream for the length of the call. Every body
  * runs in a scope, so its calls may nest, and it owns none of its arguments. */
 #ifndef PYTHON_TABLE_H
@@ -104,9 +106,5 @@ void enrol(row *r);
 static inline fr_dtype dtype_or(argument given, fr_dtype otherwise) {
     return given.object ? given.dtype : otherwise;
 }
-
-/* For an op on axes of `a` that gave `result`: raises IndexError if it failed on an axis out of
- * range, and returns NULL; otherwise returns `result`. */
-fr_array *check_axis_range(fr_array *result, const fr_array *a, fr_ints axes);
 
 #endif

@@ -146,6 +146,18 @@ fr_array *positions_along(fr_ints shape, int axis) {
     return view(iota(FR_SHAPE(shape.data[axis])), shape, strides, 0);
 }
 
+fr_array *fr_arange_int64(int64_t start, int64_t stop, int64_t step) {
+    if (step == 0) return REFUSE("arange: the step is zero");
+    bool rises = step > 0, is_empty = rises ? stop <= start : stop >= start;
+    u64 distance = rises ? (u64)stop - (u64)start : (u64)start - (u64)stop;
+    u64 length = is_empty ? 0 : (distance - 1) / (rises ? (u64)step : -(u64)step) + 1;
+    if (length > (u64)MAX_ELEMENTS)
+        return REFUSE("arange: %" PRIu64 " elements are too many: the limit is 2^59", length);
+    fr_scope scope = fr_scope_open();
+    fr_array *steps = fr_multiply(iota(FR_SHAPE((int64_t)length)), fr_int(step));
+    return fr_scope_close(scope, fr_add(fr_int(start), steps));
+}
+
 fr_array *fr_arange(double start, double stop, double step, fr_dtype dtype) {
     REQUIRE(check_dtype("arange", dtype));
     if (dtype == FR_BOOL) return REFUSE("arange: not defined for bool");

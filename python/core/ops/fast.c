@@ -32,9 +32,13 @@ OP("fast.rope(a: array, dims: int, *, traditional: bool, base: float | None, sca
 }
 
 OP("fast.scaled_dot_product_attention(q: array, k: array, v: array, *, scale: float, window_size: "
-   "int = -1, mask: str | array | None = None, sinks: array | None = None, stream)",
+   "int = -1, mask: str | array | None = None, sinks: array | None = None, "
+   "force_fused: bool = False, stream)",
    "softmax(scale * q @ k.T) @ v, with grouped queries. `mask` is \"causal\", a bool array of what "
    "to keep, or an array to add.") {
+    if (v[7].flag)
+        return (void *)PyErr_Format(PyExc_ValueError,
+                                    "attention: there is no single kernel to force");
     PyObject *mask = v[5].object;
     fr_attention_options options = {
         .causal = mask && PyUnicode_Check(mask), .window = v[4].integer, .sinks = v[6].array};

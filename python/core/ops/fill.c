@@ -44,11 +44,22 @@ static fr_dtype range_dtype(const argument *v) {
     return dtype;
 }
 
+/* For integers that a double may not hold. */
+static fr_array *long_range(const argument *v, fr_dtype dtype) {
+    int64_t numbers[] = {0, 0, 1};
+    for (int i = 0; i < 3; i++)
+        if (v[i].object && !integer_from(v[i].object, &numbers[i || v[1].object ? i : 1]))
+            return NULL;
+    return fr_astype(fr_arange_int64(numbers[0], numbers[1], numbers[2]), dtype);
+}
+
 OP("arange(start: float | None = None, stop: float | None = None, step: float | None = None, "
    "dtype: Dtype | None = None, *, stream)",
    "start, start + step and so on, short of `stop`. One bound alone is the stop.") {
     if (!v[0].object && !v[1].object)
         return (void *)PyErr_Format(PyExc_TypeError, "arange() is missing the argument 'stop'");
+    fr_dtype natural = range_dtype(v), dtype = dtype_or(v[3], natural);
+    if (natural == FR_INT64 && dtype_in(dtype, INTEGER_DTYPES)) return long_range(v, dtype);
     double start = v[1].object ? v[0].real : 0, stop = v[1].object ? v[1].real : v[0].real;
-    return fr_arange(start, stop, v[2].object ? v[2].real : 1, dtype_or(v[3], range_dtype(v)));
+    return fr_arange(start, stop, v[2].object ? v[2].real : 1, dtype);
 }

@@ -7,10 +7,13 @@ ROW("reciprocal" UNARY, "1 / a.", .unary = fr_reciprocal, .method = true);
 ROW("degrees" UNARY, "Radians as degrees.", .unary = fr_degrees);
 ROW("radians" UNARY, "Degrees as radians.", .unary = fr_radians);
 ROW("trunc" UNARY, "Rounds towards zero.", .unary = fr_trunc);
-ROW("isinf" UNARY, "Whether each element is infinite.", .unary = fr_isinf);
-ROW("isposinf" UNARY, "Whether each element is positive infinity.", .unary = fr_isposinf);
-ROW("isneginf" UNARY, "Whether each element is negative infinity.", .unary = fr_isneginf);
-ROW("isfinite" UNARY, "Whether each element is neither infinite nor NaN.", .unary = fr_isfinite);
+ROW("isinf(a: ArrayLike, *, stream)", "Whether each element is infinite.", .unary = fr_isinf);
+ROW("isposinf(a: ArrayLike, *, stream)", "Whether each element is positive infinity.",
+    .unary = fr_isposinf);
+ROW("isneginf(a: ArrayLike, *, stream)", "Whether each element is negative infinity.",
+    .unary = fr_isneginf);
+ROW("isfinite(a: ArrayLike, *, stream)", "Whether each element is neither infinite nor NaN.",
+    .unary = fr_isfinite);
 
 OP("clip(a: array, /, a_min: ArrayLike | None, a_max: ArrayLike | None, *, stream)",
    "Confines `a` to a range. One bound may be None.") {

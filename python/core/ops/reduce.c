@@ -15,13 +15,12 @@ ROW("logsumexp" REDUCTION, "log(sum(exp(a))), without overflow.", .reduction = f
 
 OP("softmax(a: array, /, axis: Ints | None = None, *, precise: bool = False, stream)",
    "exp(a) / sum(exp(a)). 16-bit floats compute in float32, whatever `precise` says.") {
-    return check_axis_range(fr_softmax(v[0].array, v[1].ints), v[0].array, v[1].ints);
+    return fr_softmax(v[0].array, v[1].ints);
 }
 
 static fr_array *position_of(fr_array *(*extreme)(fr_array *, int, bool), const argument *v) {
     fr_array *a = v[0].array;
-    if (v[1].object)
-        return check_axis_range(extreme(a, v[1].axis, v[2].flag), a, FR_AXES(v[1].integer));
+    if (v[1].object) return extreme(a, v[1].axis, v[2].flag);
     fr_array *position = extreme(fr_flatten(a, 0, -1), 0, false);
     for (int i = 0; v[2].flag && i < fr_ndim(a); i++) position = fr_expand_dims(position, 0);
     return position;

@@ -29,8 +29,7 @@ ROW("array.T(self)", "The array with its axes reversed.", .unary = fr_transpose,
 
 OP("swapaxes(a: array, /, axis1: int, axis2: int, *, stream)", "`a` with two axes exchanged.",
    .method = true) {
-    return check_axis_range(fr_swapaxes(v[0].array, v[1].axis, v[2].axis), v[0].array,
-                            FR_AXES(v[1].integer, v[2].integer));
+    return fr_swapaxes(v[0].array, v[1].axis, v[2].axis);
 }
 
 OP("expand_dims(a: array, /, axis: Ints, *, stream)",
@@ -66,7 +65,8 @@ OP("contiguous(a: array, /, allow_col_major: bool = False, *, stream)",
 FUNCTION("split(a: array, /, indices_or_sections: Ints, axis: int = 0, *, stream) -> list[array]",
          "`a` cut into a number of equal parts, or at a sequence of positions.", .method = true) {
     int64_t count = v[1].is_one ? v[1].ints.data[0] : v[1].ints.count + (int64_t)1;
-    if (count < 1 || count > INT_MAX)
+    int64_t length = fr_dim(v[0].array, v[2].axis);
+    if (count < 1 || count > INT_MAX || (v[1].is_one && length && count > length))
         return PyErr_Format(PyExc_ValueError, "split: cannot make %lld parts", (long long)count);
     fr_array **parts = PyMem_Calloc(count, sizeof *parts);
     if (!parts) return PyErr_NoMemory();
@@ -130,4 +130,11 @@ OP("pad(a: array, pad_width: Ints | Sequence[Sequence[int]], mode: str = 'consta
 OP("take(a: array, /, indices: ArrayLike, axis: int | None = None, *, stream)",
    "The slices of `a` at `indices` along an axis; with None, of the flattened array.") {
     return fr_take(v[2].object ? v[0].array : fr_flatten(v[0].array, 0, -1), v[1].array, v[2].axis);
+}
+
+FUNCTION("depends(inputs: array | Sequence[array], dependencies: array | Sequence[array]) -> Any",
+         "The inputs again, such that evaluating one evaluates the dependencies too.") {
+    for (size_t i = 0; i < v[0].count; i++)
+        v[0].arrays[i] = fr_depends(v[0].arrays[i], v[1].arrays, v[1].count);
+    return v[0].is_one ? wrap(v[0].arrays[0]) : wrap_list(v[0].arrays, v[0].count);
 }
