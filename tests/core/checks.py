@@ -86,3 +86,13 @@ def run_isolated(source, **environment):
     )
     assert result.returncode == 0, result.stderr
     return result.stdout.strip()
+
+
+def bound_functions():
+    """The dotted name and the function of everything that the table binds."""
+    modules = {f"{name}.": value for name, value in vars(mx).items() if type(value) is type(mx)}
+    for prefix, owner in {"": mx, "array.": mx.array, **modules}.items():
+        for name in vars(owner):
+            function = getattr(owner, name)
+            if type(function) is type(len) and type(function.__self__) is type(mx):
+                yield prefix + name, function
