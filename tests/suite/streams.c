@@ -276,8 +276,14 @@ static bool child_computes(fr_array *a) {
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-TEST(a_forked_child_goes_on_computing) {
+static void skip_unless_fork_works(void) {
     if (device_under_test() != FR_CPU) skip_because("GPU drivers do not survive fork");
+    if (setting("FERRULE_TEST_QEMU", 0))
+        skip_because("qemu-user aborts when a child starts threads");
+}
+
+TEST(a_forked_child_goes_on_computing) {
+    skip_unless_fork_works();
     fr_array *queued = fr_add(range(), fr_int(1));
     assert_ok(fr_async_eval(&queued, 1));
     assert_true(child_computes(queued));
@@ -292,7 +298,7 @@ static void *stay_busy(void *a) {
 }
 
 TEST(a_fork_may_come_while_another_thread_evaluates) {
-    if (device_under_test() != FR_CPU) skip_because("GPU drivers do not survive fork");
+    skip_unless_fork_works();
     fr_array *a = evaluated(fr_add(range(), fr_int(1)));
     pthread_t thread;
     keep_busy = true;

@@ -50,6 +50,13 @@ static fr_status choose_isa(void) {
     return fr_fail(FR_ERROR_DEVICE, "FERRULE_CPU_ISA is \"%s\", not %s", wanted, names);
 }
 
+static fr_status check_threads(void) {
+    const char *wanted = getenv("FERRULE_THREADS");
+    char *rest;
+    if (!wanted || !*wanted || (strtol(wanted, &rest, 10) > 0 && !*rest)) return FR_OK;
+    return fr_fail(FR_ERROR_DEVICE, "FERRULE_THREADS is \"%s\", not a positive integer", wanted);
+}
+
 /* ---- Memory ---- */
 
 enum { MAPPED_BYTES = 128 << 10 };
@@ -86,6 +93,7 @@ fr_status cpu_open(const device **result) {
     static char description[256];
     static device cpu;
     TRY(choose_isa());
+    TRY(check_threads());
     char model[128];
     platform_cpu_model(model, sizeof model);
     int threads = pool_threads();
