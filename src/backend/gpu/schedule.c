@@ -23,14 +23,15 @@ enum {
     MAP_UNROLL = 2,
     ROW_UNROLL = 4,
     ROW_HELD_POINTS = 32, /* by one thread */
-    ROW_RESIDENT_THREADS = 1024,
+    ROW_RESIDENT_THREADS = 1280,
     GEMV_ROWS = 4, /* of all its matrices together */
     GEMV_UNROLL = 4,
     GEMV_TRANSPOSED_UNROLL = 8,
     GEMV_RESIDENT_BLOCKS = 2,
     GEMV_UNSHUFFLED_LANE_BITS = 6,
     TEAM_BITS = 5,
-    SPLIT_BLOCKS_PER_UNIT = 8,
+    STREAM_BYTES = 128, /* that neighbouring teams read together, if there is much to read */
+    SPLIT_BLOCKS_PER_UNIT = 4,
 };
 
 /* A kernel, its schedule so far, and what is known about its values. */
@@ -271,16 +272,18 @@ static void choose_splits(survey *s, int64_t part_bytes) {
     g->splits = (int)ceil_div(g->length, g->share);
 }
 
-/* For teams that lie side by side in memory, with `packet_bytes` each: a warp's worth of teams if
- * there are that many, but fewer, down to a sector of memory, to have a block for every unit. */
+/* For teams that lie side by side in memory, with `packet_bytes` each: a cache line's worth of
+ * teams if there are that many, but fewer, down to a sector of memory, to have a block for every
+ * unit. */
 static int lanes_across(const survey *s, int packet_bytes, int min_lane_bits) {
     const geometry *g = s->g;
     int thread_bits = s->v->thread_bits;
     int useful_lane_bits = ceil_log2(ceil_div(g->length, s->v->unroll));
-    int team_bits = MIN(MAX(TEAM_BITS, thread_bits - useful_lane_bits), ceil_log2(g->items));
+    bool is_much = g->items * g->length * packet_bytes > 32 << 20;
+    int wanted_bits = is_much ? ceil_log2(ceil_div(STREAM_BYTES, packet_bytes)) : TEAM_BITS;
+    int team_bits = MIN(MAX(wanted_bits, thread_bits - useful_lane_bits), ceil_log2(g->items));
     /* Splitting is the better way to more blocks if rows are long, or there is much to read. */
-    bool will_split = g->length > (int64_t)s->v->unroll << (thread_bits + 2) ||
-                      g->items * g->length * packet_bytes > 32 << 20;
+    bool will_split = g->length > (int64_t)s->v->unroll << (thread_bits + 2) || is_much;
     while (!will_split && team_bits > 0 && packet_bytes << team_bits > SECTOR_BYTES &&
            g->items >> team_bits < s->target->units * 3 / 4)
         team_bits--;
@@ -393,15 +396,18 @@ static void try_skew(survey *s) {
 }
 
 /* A thread holds up to ROW_HELD_POINTS of a row, and a block as many as its threads do. */
-static void share_long_row(survey *s, int thread_bits) {
+static int share_long_row(survey *s, int thread_bits) {
     variant *v = s->v;
     geometry *g = s->g;
     if (v->width > 1 && g->length > v->unroll << thread_bits)
         v->unroll = unroll_for(s->k, MIN(ROW_HELD_POINTS / v->width, 8));
     int64_t chunks = ceil_div(g->length, v->unroll << thread_bits);
-    if (chunks == 1 || !s->target->max_cluster) return;
+    if (chunks == 1) return thread_bits;
+    /* With rows for every unit, small blocks that read theirs again beat clusters, which stall. */
+    if (!s->target->max_cluster || g->items >= s->target->units * 4LL) return THREAD_BITS;
     g->splits = v->cluster = MIN(chunks, s->target->max_cluster);
     g->share = ceil_div(g->length, v->cluster);
+    return thread_bits;
 }
 
 static void schedule_row(survey *s) {
@@ -419,7 +425,7 @@ static void schedule_row(survey *s) {
     /* Each thread has totals in local memory. */
     int most_bits = reduction_count(k) > 4 ? THREAD_BITS : ceil_log2(s->target->max_threads);
     v->unroll = unroll_for(k, large && v->width == 1 ? 16 : large ? ROW_UNROLL : 4);
-    if (large && k->passes > 1) share_long_row(s, most_bits);
+    if (large && k->passes > 1) most_bits = share_long_row(s, most_bits);
     /* Lanes should cover a sector of memory, and few rows should still fill the device. */
     int filling_bits = MAX(ceil_log2(ceil_div(s->target->units * 256LL, g->items)), 2);
     int lane_bits =

@@ -12,8 +12,8 @@ enum { ARGUMENT_BYTES = 4096, METAL_BUFFERS = 31 };
 struct fence {
     cl_event event;
     void *device_faults;
-    int64_t *faults;
     size_t fault_count, fault_capacity;
+    bool faults_are_zero; /* as every run without an error leaves them */
     /* Of a run that stopped part-way. It may have overwritten inputs, so submit cannot report it:
      * that would invite another try. */
     failure failure;
@@ -38,7 +38,6 @@ static gpu_target target;
 
 static void free_faults(fence *f) {
     if (f->device_faults) opencl->clReleaseMemObject(f->device_faults);
-    free(f->faults);
     *f = (fence){0};
 }
 
@@ -64,9 +63,7 @@ static fr_status queue_new(queue **result) {
 static fr_status reserve_faults(fence *f, size_t fault_count) {
     if (fault_count > f->fault_capacity) {
         free_faults(f);
-        size_t bytes = 2 * fault_count * sizeof *f->faults;
-        if (!(f->faults = allocate(bytes))) return FR_ERROR_MEMORY;
-        TRY(runtime_allocate(bytes, &f->device_faults));
+        TRY(runtime_allocate(2 * fault_count * sizeof(int64_t), &f->device_faults));
         f->fault_capacity = 2 * fault_count;
     }
     f->fault_count = fault_count;
@@ -85,9 +82,12 @@ static fr_status fence_finish(fence *f, int64_t *faults) {
     TRY(failure_report(&f->failure));
     fr_status status = OPENCL(clWaitForEvents, 1, &f->event);
     opencl->clReleaseEvent(f->event);
-    if (status == FR_OK && f->fault_count)
-        memcpy(faults, f->faults, f->fault_count * sizeof *faults);
-    return status;
+    if (status != FR_OK || !f->fault_count) return status;
+    /* Not on the run's own queue, where the read would hold up the runs behind it. */
+    TRY(runtime_download(faults, (address){f->device_faults, 0}, f->fault_count * sizeof *faults));
+    f->faults_are_zero = true;
+    for (size_t i = 0; i < f->fault_count; i++) f->faults_are_zero &= faults[i] == 0;
+    return FR_OK;
 }
 
 /* ---- Launching ---- */
@@ -122,16 +122,13 @@ static fr_status launch_kernel(const step *s, cl_command_queue commands) {
 
 static fr_status enqueue_run(const routine *r, fence *f) {
     cl_command_queue commands = r->queue->commands;
-    size_t fault_bytes = f->fault_count * sizeof *f->faults;
     int64_t zero = 0;
-    if (fault_bytes)
+    if (f->fault_count && !f->faults_are_zero)
         TRY(OPENCL(clEnqueueFillBuffer, commands, f->device_faults, &zero, sizeof zero, 0,
-                   fault_bytes, 0, NULL, NULL));
+                   f->fault_capacity * sizeof zero, 0, NULL, NULL));
+    if (f->fault_count) f->faults_are_zero = false;
     for (const step *s = r->base.steps; s < r->base.steps + r->base.step_count; s++)
         TRY(s->pipeline ? launch_kernel(s, commands) : clblast_launch(s, commands));
-    if (fault_bytes)
-        return OPENCL(clEnqueueReadBuffer, commands, f->device_faults, CL_FALSE, 0, fault_bytes,
-                      f->faults, 0, NULL, &f->event);
     return OPENCL(clEnqueueMarkerWithWaitList, commands, 0, NULL, &f->event);
 }
 

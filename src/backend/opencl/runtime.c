@@ -15,7 +15,7 @@ static cl_device_id chosen;
 static cl_context context;
 static cl_command_queue copies; /* apart from the queues that run kernels */
 static cl_ulong largest_buffer;
-static const char *build_options;
+static char build_options[128];
 
 #define QUERY(what, value) OPENCL(clGetDeviceInfo, chosen, what, sizeof(value), &(value), NULL)
 
@@ -166,6 +166,13 @@ static fr_status describe_device(opencl_facts *facts) {
     return FR_OK;
 }
 
+/* The major compute capability; 0 from other makers, who do not know the query. */
+static cl_uint nvidia_capability(void) {
+    cl_uint major = 0;
+    api.clGetDeviceInfo(chosen, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof major, &major, NULL);
+    return major;
+}
+
 static fr_status describe_target(const opencl_facts *facts, gpu_target *target) {
     cl_device_fp_config floats;
     cl_uint units;
@@ -173,9 +180,11 @@ static fr_status describe_target(const opencl_facts *facts, gpu_target *target) 
     TRY(QUERY(CL_DEVICE_SINGLE_FP_CONFIG, floats));
     TRY(QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, units));
     TRY(QUERY(CL_DEVICE_MAX_PARAMETER_SIZE, parameter_bytes));
-    build_options = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
-                        ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
-                        : "-cl-std=CL1.2 -w";
+    snprintf(build_options, sizeof build_options, "-cl-std=CL1.2 -w -DNVIDIA_CAPABILITY=%u%s",
+             nvidia_capability(),
+             floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+                 ? " -cl-fp32-correctly-rounded-divide-sqrt"
+                 : "");
     *target =
         (gpu_target){.prelude = text_opencl,
                      .compiler = facts->description,

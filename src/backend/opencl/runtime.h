@@ -6,7 +6,7 @@
 #include "backend/gpu/target.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
+#include <CL/cl_ext.h>
 
 #define OPENCL_FUNCTIONS(X)                                                                        \
     X(clGetPlatformIDs)                                                                            \

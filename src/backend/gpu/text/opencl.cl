@@ -56,6 +56,10 @@ INLINE u16 pack_f16(f32 a) {
     return result;
 }
 
+#if NVIDIA_CAPABILITY >= 8
+#include "ampere.cl"
+#endif
+
 INLINE uint4 read_quad_if(GLOBAL const u8 *from, bool wanted, bool once) {
     return wanted ? *(GLOBAL const uint4 *)from : (uint4)(0);
 }
