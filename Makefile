@@ -26,6 +26,9 @@ test: python
 	@scripts/setup.sh test
 	@scripts/test.sh $(BUILD) --python
 
+# ASan guesses where a library that is loaded late, such as PoCL, keeps its thread-local data. With
+# recent glibc it can guess wrong, and the leak check then crashes.
+sanitize: export ASAN_OPTIONS = intercept_tls_get_addr=0
 sanitize:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)-sanitize \
 	    CMAKE_FLAGS="-DFERRULE_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1"
