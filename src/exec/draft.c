@@ -98,7 +98,7 @@ static bool draft_reduce(draft *d, const planner *p, int32_t e) {
     const tape *t = p->tape;
     const grid *g = &d->frame.grid;
     int64_t length = reduced_length(t, e);
-    if (!claim_row(d, REDUCED_ROW, length, KERNEL_MAX_REDUCTIONS)) return false;
+    if (!claim_row(d, REDUCED_ROW, length, p->limits->reductions)) return false;
     if (!agree_on_contiguity(d, reduces_trailing_axes(t, e))) return false;
     if (d->in_row && !may_take_passes(p, e, g, g->inner)) return false;
 

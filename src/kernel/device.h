@@ -37,6 +37,7 @@ typedef struct bindings {
 typedef struct device_limits {
     int buffers;        /* in one kernel */
     int argument_bytes; /* for one kernel's lengths, strides, offsets, bounds and scalars */
+    int reductions;     /* in one kernel */
     bool float64;
     int gemv_rows; /* a product with no more rows, or columns, than this is a gemv */
     /* A kernel of several passes needs rows no longer than `long_row`, or `many_rows` of them. */

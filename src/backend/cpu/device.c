@@ -106,6 +106,7 @@ fr_status cpu_open(const device **result) {
         .info = {description, memory_bytes},
         .limits = {.buffers = KERNEL_MAX_ACCESSES,
                    .argument_bytes = 1 << 20,
+                   .reductions = KERNEL_MAX_REDUCTIONS,
                    .float64 = true,
                    .gemv_rows = 16,
                    .long_row = 1 << 18,

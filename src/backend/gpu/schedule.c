@@ -47,6 +47,7 @@ device_limits gpu_limits(const gpu_target *target, int buffers, int argument_byt
     /* The fault words, the scratch buffer and the arguments take a buffer each. */
     return (device_limits){.buffers = MIN(buffers - 3, KERNEL_MAX_ACCESSES),
                            .argument_bytes = argument_bytes,
+                           .reductions = KERNEL_MAX_REDUCTIONS,
                            .float64 = float64,
                            .gemv_rows = 8,
                            .long_row = 1 << 15,

@@ -206,6 +206,8 @@ fr_status opencl_open(const device **result) {
     cl.is_default = facts.is_gpu;
     cl.limits = gpu_limits(&target, as_metal ? METAL_BUFFERS : INT32_MAX, ARGUMENT_BYTES,
                            facts.float64 && !as_metal);
+    /* Each pass adds barriers, and PoCL's time to compile them grows steeply: minutes for eight. */
+    if (!facts.is_gpu) cl.limits.reductions = 3;
     *result = &cl;
     return FR_OK;
 }
