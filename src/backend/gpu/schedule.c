@@ -273,9 +273,9 @@ static void choose_splits(survey *s, int64_t part_bytes) {
     g->splits = (int)ceil_div(g->length, g->share);
 }
 
-/* For teams that lie side by side in memory, with `packet_bytes` each: a cache line's worth of
- * teams if there are that many, but fewer, down to a sector of memory, to have a block for every
- * unit. */
+/* For teams that lie side by side in memory, with `packet_bytes` each: a warp's worth of teams, or
+ * STREAM_BYTES' worth if there is much to read; but fewer, down to a sector of memory, to have a
+ * block for every unit. */
 static int lanes_across(const survey *s, int packet_bytes, int min_lane_bits) {
     const geometry *g = s->g;
     int thread_bits = s->v->thread_bits;
